@@ -1,6 +1,6 @@
 # Puts the folder of a PostgreSQL, installed if need be, into the environment of the command that follows.
 WITH_POSTGRES = PG_BINDIR=$$(test/tool.sh postgres) && export PG_BINDIR &&
-E2E = $(WITH_POSTGRES) go test ./test/e2e -count=1 -v -timeout=0
+E2E = test/tool.sh mariadb && $(WITH_POSTGRES) go test ./test/e2e -count=1 -v -timeout=0
 
 SCALE ?= 0.1
 SEED ?= 1
@@ -11,7 +11,7 @@ BENCH ?= .
 BENCH_SERVER = -c shared_buffers=2GB -c work_mem=128MB -c random_page_cost=1.1 -c max_parallel_workers_per_gather=2 -c max_wal_size=4GB
 FUZZTIME ?= 5m
 
-.PHONY: build demo test lint signatures fuzz tpc generated conformance vendors memory bench caches clients writes
+.PHONY: dist packages trino build demo browser test lint signatures fuzz tpc generated conformance vendors memory bench caches clients writes sources policies soak
 
 build:
 	go build -o bin/pgweave ./cmd/pgweave
@@ -20,10 +20,12 @@ demo: build
 	bin/pgweave demo
 
 test:
+	test/tool.sh mariadb
 	$(WITH_POSTGRES) go test -timeout=15m ./...
 
 lint:
 	go vet ./...
+	go -C examples/tsv vet
 	test/tool.sh lint run ./...
 
 # Rewrites the tables of types, casts, functions and system catalogs from PostgreSQL 17's catalogs.
@@ -31,9 +33,9 @@ signatures:
 	$(WITH_POSTGRES) go test ./test/signatures -count=1 -update
 
 fuzz:
-	$(WITH_POSTGRES) go test ./wire -run='^$$' -fuzz='^FuzzWire$$' -fuzztime=$(FUZZTIME)
-	$(WITH_POSTGRES) go test ./planner -run='^$$' -fuzz='^FuzzFront$$' -fuzztime=$(FUZZTIME)
-	$(WITH_POSTGRES) go test ./catalog -run='^$$' -fuzz='^FuzzCatalog$$' -fuzztime=$(FUZZTIME)
+	$(WITH_POSTGRES) go test ./wire -run='^$$' -fuzz='^FuzzWire$$' -fuzztime=$(FUZZTIME) -fuzzminimizetime=2s
+	$(WITH_POSTGRES) go test ./planner -run='^$$' -fuzz='^FuzzFront$$' -fuzztime=$(FUZZTIME) -fuzzminimizetime=2s
+	$(WITH_POSTGRES) go test ./catalog -run='^$$' -fuzz='^FuzzCatalog$$' -fuzztime=$(FUZZTIME) -fuzzminimizetime=2s
 
 # TPC-H and TPC-DS over three sources, against one PostgreSQL.
 tpc:
@@ -47,17 +49,17 @@ generated:
 conformance:
 	$(E2E) -run='^Test(Conformance|VendorConformance|VendorsTogether)$$' -thorough
 
-# Generated queries and doctor on the stand-ins, or on the servers that PGWEAVE_TEST_MSSQL, _HANA and _REDSHIFT name.
+# Generated queries and doctor on MariaDB and the stand-ins, or on the servers that PGWEAVE_TEST_MYSQL, _MSSQL, _HANA and _REDSHIFT name.
 vendors:
 	$(E2E) -run='^Test(VendorGenerated|DoctorFinds)' -thorough -seed=$(SEED) -vendor-queries=20000 -modes=$(MODES)
 
 # Generated sequences of writes, one for each seed from SEED on, on each kind of source, a million rows into each stand-in, and 100 kills of each mode of load.
 writes:
-	$(E2E) -run='^Test(Write|Load)' -thorough -kills=100 -seed=$(SEED) -sequences=$(SEQUENCES) -weed="$$(test/tool.sh weed)"
+	$(E2E) -run='^Test(Write|Load)' -thorough -kills=100 -seed=$(SEED) -sequences=$(SEQUENCES)
 
-# The server's peak memory while it streams 5 million rows.
+# The server's peak memory while it streams 5 million rows, and while five engines spill.
 memory:
-	$(E2E) -run='^TestMemory$$' -rows=5000000
+	$(E2E) -run='^TestMemory' -rows=5000000
 
 # Dashboards against postgres_fdw and one PostgreSQL, point queries, an extract and a join that spills. Rewrites docs/dashboards.svg.
 bench:
@@ -70,3 +72,33 @@ caches:
 # Real drivers and Superset against pgweave and one PostgreSQL, and the speed of the catalogs. It installs them first.
 clients:
 	$(WITH_POSTGRES) CLIENTS=$$(test/clients/install.sh) && go test ./test/clients -count=1 -v -timeout=0 -clients="$$CLIENTS"
+
+# Files in S3 on SeaweedFS, and the conformance suite on an API and on the example of a source.
+sources:
+	$(E2E) -run='^Test(Files|HTTP)' -thorough -weed="$$(test/tool.sh weed)"
+	$(WITH_POSTGRES) go -C examples/tsv test -count=1 -timeout=0
+
+# The trino source and scale-out, on a coordinator and a worker. It installs Trino first.
+trino:
+	test/tool.sh trino
+	$(E2E) -run='^TestTrino' -trino=start -seed=$(SEED) -vendor-queries=1000 -modes=on
+
+# A tarball and a Debian package, in dist/.
+dist:
+	packaging/dist.sh
+
+# Unpacks both packages and installs from a git URL, outside the checkout, and has each one's demo answer a join.
+packages: dist
+	test/packages.sh
+
+# The console in headless Chromium, which it installs first. PICTURES names a folder for a picture of each page.
+browser:
+	test/tool.sh chromium && $(WITH_POSTGRES) go test -tags=browser ./test/browser -count=1 -v -pictures='$(abspath $(PICTURES))'
+
+# Generated queries by four users in turn, under 20 generated sets of row filters and masks, with every cache on.
+policies:
+	$(E2E) -run='^TestPoliciesGenerated$$' -seed=$(SEED) -policy-rounds=20
+
+# 1,000 connections through ten minutes of faults and reloads, and how soon cancelled work leaves each kind of source.
+soak:
+	$(E2E) -run='^Test(Soak|WorkEnds)' -thorough -seed=$(SEED) -soak=10m -soak-clients=1000

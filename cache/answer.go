@@ -25,7 +25,7 @@ func (c *Caches) Run(ctx context.Context, request exec.Request) (*exec.Result, e
 		result, _, err := c.run(ctx, request, forClients)
 		return result, err
 	}
-	return c.results.Get(ctx, key, func(ctx context.Context) (*exec.Result, time.Time, error) {
+	result, err := c.results.Get(ctx, key, func(ctx context.Context) (*exec.Result, time.Time, error) {
 		// The run may outlast the statement that began it.
 		own := request
 		own.Env, own.Transaction = new(*request.Env), exec.NewTransaction(false)
@@ -33,6 +33,10 @@ func (c *Caches) Run(ctx context.Context, request exec.Request) (*exec.Result, e
 		result, chosen, err := c.run(ctx, own, forClients)
 		return result, chosen.expires, err
 	})
+	if err == nil {
+		request.Profile.NoteReplay()
+	}
+	return result, err
 }
 
 // Explain is the executor's Explain, with lines on the caches. With analyze, the query runs though its result is kept.
@@ -77,16 +81,15 @@ func (c *Caches) resultKey(request exec.Request) (key, whyNot string) {
 		return "", "the query has a literal such as 'now'"
 	case len(needs.Tables) == 0:
 		return "", "the query reads no table"
-	case request.Snapshot != c.options.Snapshot():
+	case request.Snapshot != c.registry.Snapshot():
 		return "", "the tables have changed"
 	}
 	settings := request.Env.Settings
 	settings.Zone, settings.Now, settings.Names = nil, 0, nil
 	zone, _ := request.Env.Session.Setting("timezone")
-	// All that makes one user's answer differ from another's belongs here, unless the binder has put it into the plan.
-	policies := ""
+	// The binder has put each user's row filters, masks and attributes into the plan.
 	sum := shape.Of(root.Node, root.Columns).WithValues(request.Params).
-		With(policies, c.stateOf(request, needs), zone, fmt.Sprint(settings, request.Pushdown), request.Join)
+		With(c.stateOf(request, needs), zone, fmt.Sprint(settings, request.Pushdown), request.Join)
 	return string(sum[:]), ""
 }
 
@@ -116,7 +119,7 @@ func (c *Caches) run(ctx context.Context, request exec.Request, p preferences) (
 	}
 	for retries := len(c.keepers); ; retries-- {
 		ch := c.choose(request, p)
-		if len(ch.scans) == 0 && ch.tooOld == nil {
+		if request.Profile.Note(ch.notes...); len(ch.scans) == 0 && ch.tooOld == nil {
 			ch.release()
 			result, err := c.options.Executor.Run(ctx, request)
 			return result, ch, err
@@ -131,6 +134,7 @@ func (c *Caches) run(ctx context.Context, request exec.Request, p preferences) (
 			return nil, ch, ch.explain(err)
 		case sqlerr.Is(err, sqlerr.FeatureNotSupported) && len(ch.scans) > 0:
 			// A source may be able to do what the engine cannot.
+			request.Profile.Note()
 			result, err := c.options.Executor.Run(ctx, request)
 			return result, &choice{}, err
 		case !mended || retries == 0:

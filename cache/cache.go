@@ -6,141 +6,66 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/pgweave/pgweave/cache/internal/disk"
 	"github.com/pgweave/pgweave/cache/internal/results"
 	"github.com/pgweave/pgweave/cache/internal/share"
 	"github.com/pgweave/pgweave/catalog"
-	"github.com/pgweave/pgweave/internal/engine"
+	"github.com/pgweave/pgweave/internal/budget"
 	"github.com/pgweave/pgweave/internal/exec"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 )
 
-const (
-	folderName = "cached_tables"
-	// mostRefreshes run at once, each with an engine of its own.
-	mostRefreshes = 4
-)
-
-// Options is what the caches need beside the catalog.
+// Options is what the caches need beside a registry.
 type Options struct {
-	// Snapshot gives the tables and views as they now are.
-	Snapshot func() *registry.Snapshot
 	Executor *exec.Executor
 	// DataDir must be this server's alone. Without one, no table or view is cached.
 	DataDir, TempDir string
+	Budget           *budget.Budget
 	Log              *slog.Logger
 }
 
 // Caches is all the caches of one catalog.
 type Caches struct {
-	options Options
-	catalog *catalog.Catalog
-	keepers map[catalog.Name]*keeper
+	*lasting
+	registry *registry.Registry
+	catalog  *catalog.Catalog
+	keepers  map[catalog.Name]*keeper
 	// substitutes has the views that may answer queries of their tables.
 	substitutes []*keeper
 	// Each of these is nil where it is not in use.
 	results *results.Cache
 	folder  *disk.Folder
 	store   share.Store
-	// owner starts the names of this server's replicas.
-	owner string
+	// privateOwner and owner start the names of replicas: those of the data folder, and those that this catalog writes.
+	privateOwner, owner string
+	// stopTidying ends the dropping of replicas that this catalog does not declare.
+	stopTidying context.CancelFunc
 
+	// snapshots counts the snapshots up to the last one seen. mu guards both.
+	snapshot  *registry.Snapshot
+	snapshots uint64
+}
+
+// lasting is what one catalog's caches hand on to the next's.
+type lasting struct {
+	options    Options
 	refreshing chan struct{}
+	background context.Context
 	stop       context.CancelFunc
 	workers    sync.WaitGroup
+	// opened is nil until some catalog has a cached table or view.
+	opened *disk.Folder
 
 	mu sync.Mutex // guards the fields below
 	// changes counts what has outdated the results that read each table or view.
 	changes map[catalog.Name]uint64
 	// writes does so for each source.
 	writes map[string]uint64
-	// snapshots counts the snapshots up to the last one seen.
-	snapshot  *registry.Snapshot
-	snapshots uint64
-}
-
-// Open loads what an earlier run or another server has cached, and starts the refreshes. It fails with catalog.Mistakes.
-func Open(ctx context.Context, c *catalog.Catalog, o Options) (*Caches, error) {
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	caches := &Caches{
-		options: o, catalog: c, keepers: map[catalog.Name]*keeper{}, changes: map[catalog.Name]uint64{}, writes: map[string]uint64{},
-		refreshing: make(chan struct{}, mostRefreshes), stop: stop,
-	}
-	for name, config := range c.Caches() {
-		caches.keepers[name] = newKeeper(caches, name, config)
-	}
-	caches.substitutes = slices.DeleteFunc(caches.sortedKeepers(), func(k *keeper) bool { return !k.config.Substitute })
-	if err := caches.open(ctx, background); err != nil {
-		caches.Close()
-		return nil, err
-	}
-	return caches, nil
-}
-
-func (c *Caches) open(ctx, background context.Context) (err error) {
-	if err := c.mistakes(ctx).Err(); err != nil {
-		return err
-	}
-	if config := c.catalog.ResultCache; config != nil {
-		if c.results, err = results.New(time.Duration(config.TTL), int64(config.Size)); err != nil {
-			return err
-		}
-	}
-	if c.catalog.CacheStore != "" {
-		if c.store, err = share.Open(ctx, c.catalog.CacheStore); err != nil {
-			return err
-		}
-	}
-	if c.options.DataDir == "" {
-		return nil
-	}
-	if err := c.claimReplicas(background); err != nil {
-		return err
-	}
-	path := filepath.Join(c.options.DataDir, folderName)
-	if len(c.keepers) == 0 {
-		return os.RemoveAll(path)
-	}
-	var names []string
-	for name := range c.keepers {
-		names = append(names, name.String())
-	}
-	c.folder, err = disk.Open(engine.Options{Folder: path, TempDir: c.options.TempDir, Memory: c.catalog.Limits.Memory}, names, c.options.Log)
-	if err != nil {
-		return err
-	}
-	var loading sync.WaitGroup
-	for _, k := range c.keepers {
-		// What fails here is tried again, and reported, by the keeper's first round.
-		loading.Go(func() { _, _ = k.catchUp(ctx) })
-	}
-	loading.Wait()
-	for _, k := range c.keepers {
-		c.workers.Go(func() { k.work(background) })
-	}
-	return nil
-}
-
-// Close stops the refreshes. It is called once every result is closed.
-func (c *Caches) Close() {
-	c.stop()
-	c.workers.Wait()
-	if c.results != nil {
-		c.results.Close()
-	}
-	if c.folder != nil {
-		if err := c.folder.Close(); err != nil {
-			c.options.Log.Warn("cannot close the cached tables", "error", err)
-		}
-	}
 }
 
 // Check finds the mistakes that show with the sources reached, and reaches the cache_store.

@@ -118,7 +118,7 @@ func (k *keeper) define(ctx context.Context, snapshot *registry.Snapshot) (*defi
 		sum = sum.With(fmt.Sprint(d.tracking.Column, d.tracking.Key))
 	}
 	for _, table := range d.needs.Tables {
-		sum = sum.With(snapshot.Source(table.Source).Identity()...)
+		sum = sum.With(snapshot.Source(table.Source).Identity(table.Name)...)
 	}
 	d.id = hex.EncodeToString(sum[:16])
 	for _, name := range d.beneath() {
@@ -225,7 +225,7 @@ func isKeyType(t types.Type) bool {
 
 // mistakes leaves out what cannot be judged while a source is down, and what the registry reports.
 func (c *Caches) mistakes(ctx context.Context) (all catalog.Mistakes) {
-	snapshot := c.options.Snapshot()
+	snapshot := c.registry.Snapshot()
 	for _, k := range c.keepers {
 		_, err := k.define(ctx, snapshot)
 		if found, ok := errors.AsType[catalog.Mistakes](err); ok {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgweave/pgweave/cache/internal/disk"
@@ -18,15 +19,22 @@ import (
 
 // A keeper looks after one cached table or view. One goroutine, work, makes and loads its versions.
 type keeper struct {
-	caches *Caches
 	name   catalog.Name
+	isView bool
 	config *catalog.Cache
 	log    *slog.Logger
 
 	requests chan request
 	wakes    chan struct{}
+	// latest is the newest catalog's caches, which work turns to between rounds. defined is def's id.
+	latest  atomic.Pointer[Caches]
+	defined atomic.Pointer[string]
+	// stop is nil until work starts, and stopped is closed when it has ended.
+	stop    context.CancelFunc
+	stopped chan struct{}
 
 	// These belong to work.
+	caches *Caches
 	def    *definition
 	shared *share.Log
 	// unfetched is the ID of a version in the store that is damaged there.
@@ -71,8 +79,8 @@ func (b *backOff) note(err error, longest time.Duration) {
 
 func newKeeper(c *Caches, name catalog.Name, config *catalog.Cache) *keeper {
 	return &keeper{
-		caches: c, name: name, config: config, log: c.options.Log.With("cache", name.String()),
-		requests: make(chan request), wakes: make(chan struct{}, 1), tidied: map[string]string{},
+		caches: c, name: name, isView: c.catalog.Views[name] != nil, config: config, log: c.options.Log.With("cache", name.String()),
+		requests: make(chan request), wakes: make(chan struct{}, 1), stopped: make(chan struct{}), tidied: map[string]string{},
 	}
 }
 
@@ -140,7 +148,7 @@ func (k *keeper) adopt(v *disk.Version) error {
 		}
 	}
 	for _, other := range k.caches.keepers {
-		if other != k && k.caches.catalog.Views[other.name] != nil {
+		if other != k && other.isView {
 			other.wake()
 		}
 	}
@@ -209,7 +217,7 @@ func (e *edition) setReplica(source string, table *catalog.Table) {
 
 // redefine follows the snapshot. A version of another definition is not read again.
 func (k *keeper) redefine(ctx context.Context) error {
-	snapshot := k.caches.options.Snapshot()
+	snapshot := k.caches.registry.Snapshot()
 	if k.def != nil && k.def.snapshot == snapshot {
 		return nil
 	}
@@ -218,6 +226,7 @@ func (k *keeper) redefine(ctx context.Context) error {
 		return err
 	}
 	last := k.def
+	k.defined.Store(&def.id)
 	if k.def = def; last != nil && last.id == def.id {
 		return nil
 	}

@@ -26,10 +26,12 @@ const ownerFile = "replica_owner"
 
 func nameOf(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-func (k *keeper) replicaPrefix() string { return k.caches.owner + nameOf(k.name.String()) + "_" }
+func (c *Caches) replicaPrefix(name catalog.Name) string {
+	return c.owner + nameOf(name.String()) + "_"
+}
 
-// claimReplicas finds this server's name for its replicas, and starts to drop those that are no longer declared.
-func (c *Caches) claimReplicas(background context.Context) error {
+// findOwner finds this server's name for its replicas. It has none until a catalog declares one.
+func (c *Caches) findOwner() error {
 	path := filepath.Join(c.options.DataDir, ownerFile)
 	seed, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -42,25 +44,31 @@ func (c *Caches) claimReplicas(background context.Context) error {
 	if err != nil {
 		return err
 	}
-	private := "r" + nameOf(string(seed)) + "_"
-	if c.owner = private; c.store != nil {
+	c.privateOwner = "r" + nameOf(string(seed)) + "_"
+	if c.owner = c.privateOwner; c.store != nil {
 		c.owner = "r" + nameOf(c.catalog.CacheStore) + "_"
-	}
-	for name := range c.catalog.Sources {
-		isUndeclared := func(replica string) bool {
-			return (strings.HasPrefix(replica, private) || strings.HasPrefix(replica, c.owner)) &&
-				!slices.ContainsFunc(c.sortedKeepers(), func(k *keeper) bool {
-					return slices.Contains(k.config.ReplicateTo, name) && strings.HasPrefix(replica, k.replicaPrefix())
-				})
-		}
-		if source := c.options.Snapshot().Source(string(name)); source.Replicator() != nil {
-			c.workers.Go(func() { c.dropUndeclared(background, source, isUndeclared) })
-		}
 	}
 	return nil
 }
 
-func (c *Caches) dropUndeclared(ctx context.Context, source *registry.Source, isUndeclared func(string) bool) {
+// dropUndeclared starts to drop the replicas that the catalog no longer declares.
+func (c *Caches) dropUndeclared() {
+	var tidying context.Context
+	tidying, c.stopTidying = context.WithCancel(c.background)
+	for name := range c.catalog.Sources {
+		isUndeclared := func(replica string) bool {
+			return (strings.HasPrefix(replica, c.privateOwner) || strings.HasPrefix(replica, c.owner)) &&
+				!slices.ContainsFunc(c.sortedKeepers(), func(k *keeper) bool {
+					return slices.Contains(k.config.ReplicateTo, name) && strings.HasPrefix(replica, c.replicaPrefix(k.name))
+				})
+		}
+		if source := c.registry.Snapshot().Source(string(name)); c.owner != "" && source.Replicator() != nil {
+			c.workers.Go(func() { dropInTime(tidying, source, isUndeclared) })
+		}
+	}
+}
+
+func dropInTime(ctx context.Context, source *registry.Source, isUndeclared func(string) bool) {
 	for pause := (backOff{}); ; {
 		pause.note(withReplicas(ctx, source, func(conn connectors.Conn, names []string) error {
 			return dropReplicas(ctx, source, conn, names, isUndeclared)
@@ -129,7 +137,7 @@ func (k *keeper) replicate(ctx context.Context) {
 }
 
 func (k *keeper) replicateTo(ctx context.Context, e *edition, source *registry.Source) error {
-	prefix := k.replicaPrefix()
+	prefix := k.caches.replicaPrefix(k.name)
 	own := prefix + e.ID
 	return withReplicas(ctx, source, func(conn connectors.Conn, names []string) error {
 		var failure error

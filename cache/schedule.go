@@ -11,6 +11,7 @@ import (
 	"github.com/pgweave/pgweave/cache/internal/disk"
 	"github.com/pgweave/pgweave/cache/internal/share"
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/sqlerr"
 )
 
 // A request has a keeper act at once. Unless it is forced, it refreshes only if that is due.
@@ -26,6 +27,8 @@ func (k *keeper) ask(ctx context.Context, forced bool) error {
 	select {
 	case k.requests <- r:
 		return <-r.done
+	case <-k.stopped:
+		return errDismissed
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -72,7 +75,10 @@ func (k *keeper) work(ctx context.Context) {
 	}
 }
 
-var errBusy = errors.New("another server holds the lease")
+var (
+	errBusy      = errors.New("another server holds the lease")
+	errDismissed = sqlerr.New(sqlerr.SerializationFailure, "the cache was changed by a reload of the catalog").WithHint("Try again.")
+)
 
 func (k *keeper) serve(background context.Context, r request) error {
 	ctx, cancel := context.WithCancel(r.ctx)
@@ -80,6 +86,9 @@ func (k *keeper) serve(background context.Context, r request) error {
 	defer context.AfterFunc(background, cancel)()
 	for {
 		err := k.round(ctx, r.forced)
+		if err != nil && background.Err() != nil {
+			return errDismissed
+		}
 		if !r.forced || !errors.Is(err, errBusy) && !errors.Is(err, share.ErrLost) {
 			return err
 		}
@@ -100,6 +109,9 @@ func (k *keeper) round(ctx context.Context, forced bool) (err error) {
 			k.fail(err)
 		}
 	}()
+	if k.caches = k.latest.Load(); k.caches.registry.Hold() {
+		defer k.caches.registry.Release()
+	}
 	k.mu.Lock()
 	mayRetry := !time.Now().Before(k.trouble.retry)
 	k.mu.Unlock()

@@ -3,15 +3,14 @@ package cache
 import (
 	"cmp"
 	"context"
-	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
+	"github.com/pgweave/pgweave/internal/status"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/internal/types/datetime"
 )
 
 var statusColumns = []catalog.Column{
@@ -32,55 +31,29 @@ var statusColumns = []catalog.Column{
 	{Name: "replicas", Type: types.Text.Type().Array()},
 }
 
-// Status is the table pgweave.caches.
-func (c *Caches) Status() *catalog.Table {
-	return &catalog.Table{
-		Name: catalog.Name{Schema: "pgweave", Table: "caches"}, Columns: statusColumns, Rows: float64(len(c.keepers)),
-		Local: func(_ context.Context, request catalog.Request) (types.Rows, error) {
-			return &statusRows{keepers: c.sortedKeepers(), places: request.Columns}, nil
-		},
-	}
-}
-
-type statusRows struct {
-	keepers []*keeper
-	places  []int
-}
-
-func (r *statusRows) Next(b *types.Batch) error {
-	if b.Reset(); len(r.keepers) == 0 {
-		return io.EOF
-	}
-	for ; len(r.keepers) > 0 && !b.Full(); r.keepers = r.keepers[1:] {
-		row := r.keepers[0].status()
-		for i, place := range r.places {
-			b.Columns[i].Append(row[place])
+// Status is the table pgweave.caches. Only those who may refresh a cache see its error and size, which policies do not filter.
+func (c *Caches) Status(viewer *access.User) *catalog.Table {
+	return status.Table("caches", statusColumns, len(c.keepers), func(context.Context) (rows [][]types.Value) {
+		for _, k := range c.sortedKeepers() {
+			if mayRefresh := viewer.MayRefresh(k.name); mayRefresh || viewer.Sees(k.name) {
+				rows = append(rows, k.status(mayRefresh))
+			}
 		}
-		b.Len++
-	}
-	return nil
-}
-
-func (*statusRows) Close() error { return nil }
-
-func timeValue(t time.Time) types.Value {
-	if t.IsZero() {
-		return types.Null
-	}
-	return types.NewInt(datetime.FromTime(t))
+		return rows
+	})
 }
 
 // status matches statusColumns.
-func (k *keeper) status() []types.Value {
+func (k *keeper) status(inFull bool) []types.Value {
 	next := k.nextRefresh()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	kind, state, failure := "table", "empty", types.Null
-	if k.caches.catalog.Views[k.name] != nil {
+	if k.isView {
 		kind = "view"
 	}
-	if err := cmp.Or(k.trouble.err, k.replicating.err); err != nil {
-		failure = types.NewStr(strings.ToValidUTF8(err.Error(), "?"))
+	if err := cmp.Or(k.trouble.err, k.replicating.err); err != nil && inFull {
+		failure = status.Text(err.Error())
 	}
 	e := k.current
 	if limit, _ := k.staleAfter(); e != nil && limit > 0 && time.Since(e.AsOf) > limit {
@@ -89,7 +62,7 @@ func (k *keeper) status() []types.Value {
 		state = "ready"
 	}
 	row := []types.Value{
-		types.NewStr(k.name.String()), types.NewStr(kind), types.NewStr(state), types.NewBool(k.isRefreshing), timeValue(next),
+		types.NewStr(k.name.String()), types.NewStr(kind), types.NewStr(state), types.NewBool(k.isRefreshing), status.Time(next),
 		types.NewInt(int64(k.trouble.failures)), failure,
 	}
 	if e == nil {
@@ -99,7 +72,10 @@ func (k *keeper) status() []types.Value {
 	for _, source := range slices.Sorted(maps.Keys(e.replicas)) {
 		replicas = append(replicas, types.NewStr(source))
 	}
-	rows, bytes := e.Size()
-	return append(row, types.NewStr(e.ID), types.NewInt(rows), types.NewInt(bytes), timeValue(e.AsOf), timeValue(e.Refreshed), timeValue(e.Full),
+	var rows, bytes types.Value
+	if n, size := e.Size(); inFull {
+		rows, bytes = types.NewInt(n), types.NewInt(size)
+	}
+	return append(row, types.NewStr(e.ID), rows, bytes, status.Time(e.AsOf), status.Time(e.Refreshed), status.Time(e.Full),
 		types.NewFloat(e.Took.Seconds()), types.NewList(replicas))
 }

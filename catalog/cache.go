@@ -144,21 +144,6 @@ func (l *loader) decodeManual(s spot, into reflect.Value) bool {
 	return true
 }
 
-func (l *loader) mergeCaches(c, part *Catalog) {
-	if part.ResultCache != nil {
-		if c.ResultCache != nil {
-			l.fail(part.Place.Of("result_cache"), "result_cache is set in another file too")
-		}
-		c.ResultCache = part.ResultCache
-	}
-	if part.CacheStore != "" {
-		if c.CacheStore != "" {
-			l.fail(part.Place.Of("cache_store"), "cache_store is set in another file too")
-		}
-		c.CacheStore = part.CacheStore
-	}
-}
-
 func (l *loader) validateCaches(c *Catalog) {
 	if strings.Contains(c.CacheStore, "://") {
 		if u, err := url.Parse(c.CacheStore); err != nil || u.Scheme != "s3" || u.Host == "" || u.User != nil || u.RawQuery != "" {

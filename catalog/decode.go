@@ -14,23 +14,6 @@ import (
 
 // The YAML library's own decoder is not used: it keeps no lines for later checks, and its messages quote values.
 
-// notBuilt lists the keys that are reserved for features which pgweave does not have yet.
-var notBuilt = map[reflect.Type][]string{
-	reflect.TypeFor[Catalog]():     {"auth", "users", "roles", "tls", "engine"},
-	reflect.TypeFor[Source]():      nil,
-	reflect.TypeFor[Staging]():     nil,
-	reflect.TypeFor[TableEntry]():  nil,
-	reflect.TypeFor[ColumnEntry](): nil,
-	reflect.TypeFor[ViewEntry]():   nil,
-	reflect.TypeFor[LoadEntry]():   nil,
-	reflect.TypeFor[Cache]():       nil,
-	reflect.TypeFor[Refresh]():     nil,
-	reflect.TypeFor[Incremental](): nil,
-	reflect.TypeFor[Schedule]():    nil,
-	reflect.TypeFor[ResultCache](): nil,
-	reflect.TypeFor[Limits]():      {"statement_timeout", "connections", "running_queries"},
-}
-
 // A spot is a value that is being read.
 type spot struct {
 	node  *yaml.Node
@@ -91,7 +74,7 @@ func (l *loader) decode(s spot, into reflect.Value) {
 		return
 	}
 	switch kind := into.Kind(); {
-	case kind == reflect.Struct && into.Type() != reflect.TypeFor[Name]():
+	case kind == reflect.Struct && keysOf[into.Type()] != nil:
 		l.decodeStruct(s, into)
 	case kind == reflect.Map:
 		l.decodeMap(s, into)
@@ -142,17 +125,13 @@ func (l *loader) decodeStruct(s spot, into reflect.Value) {
 
 // unknownKey reports a key that t lacks, and whether it looks like one that t has.
 func (l *loader) unknownKey(s spot, at Place, name string, t reflect.Type, afterSecret bool) bool {
-	if slices.Contains(notBuilt[t], name) {
-		l.fail(at, "the key %q of %s is not built yet", name, s.name())
-		return false
-	}
-	known := slices.Clone(notBuilt[t])
+	var known []string
 	for _, k := range keysOf[t] {
 		known = append(known, k.name)
 	}
 	hint := nearname.Hint(name, known)
 	if afterSecret {
-		l.fail(at, "unknown key after the dsn of %s (put a dsn with a comma in quotes)%s", s.name(), hint)
+		l.fail(at, "unknown key after a secret of %s (put a dsn or a password with a comma in quotes)%s", s.name(), hint)
 	} else {
 		l.fail(at, "unknown key %s in %s%s", shown(name), s.name(), hint)
 	}
@@ -189,7 +168,10 @@ func parseKey(text string, t reflect.Type) (reflect.Value, error) {
 	case reflect.TypeFor[string]():
 		return reflect.ValueOf(text), nil
 	case reflect.TypeFor[Name]():
-		name, err := parseName(text)
+		name, err := ParseName(text)
+		return reflect.ValueOf(name), err
+	case reflect.TypeFor[ColumnName]():
+		name, err := parseColumnName(text)
 		return reflect.ValueOf(name), err
 	}
 	ident, err := parseIdent(text)

@@ -67,6 +67,9 @@ func load(path string, h host) (*Catalog, error) {
 	l.validate(c)
 	l.validateCaches(c)
 	l.validateLoads(c)
+	l.validateAccess(c)
+	l.validateEngine(c)
+	c.Limits.fillIn()
 	if err := l.mistakes.Err(); err != nil {
 		return nil, err
 	}
@@ -280,14 +283,23 @@ func (l *loader) merge(c, part *Catalog) {
 	if part.Loads != nil {
 		mergeEntries(l, &c.Loads, part.Loads, "load", func(e *LoadEntry) Place { return e.Place })
 	}
-	l.mergeCaches(c, part)
-	if part.Limits.Memory == 0 {
+	l.mergeAccess(c, part)
+	mergeOnce(l, &c.ResultCache, part.ResultCache, part.Place, "result_cache")
+	mergeOnce(l, &c.CacheStore, part.CacheStore, part.Place, "cache_store")
+	mergeOnce(l, &c.Engine, part.Engine, part.Place, "engine")
+	mergeOnce(l, &c.Limits, part.Limits, part.Place, "limits")
+}
+
+// mergeOnce takes a key that only one file may set.
+func mergeOnce[V comparable](l *loader, into *V, value V, file Place, key string) {
+	var unset V
+	if value == unset {
 		return
 	}
-	if c.Limits.Memory != 0 {
-		l.fail(part.Place.Of("limits", "memory"), "limits.memory is set in another file too")
+	if *into != unset {
+		l.fail(file.Of(key), "%s is set in another file too", key)
 	}
-	c.Limits = part.Limits
+	*into = value
 }
 
 func mergeEntries[K comparable, E any](l *loader, into *map[K]E, entries map[K]E, kind string, place func(E) Place) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -42,7 +43,7 @@ func TestLoad(t *testing.T) {
 	}
 	crm := Source{
 		Type: "postgres", DSN: "postgres://crm", Schemas: map[Ident]string{"crm": "public", "Billing": "Billing"},
-		Only: []string{"*"}, Except: []string{"tmp_*"}, Statistics: "off", Names: "keep", Text: "native",
+		Only: []string{"*"}, Except: []string{"tmp_*"}, Statistics: "off", DiscoverEvery: Duration(5 * time.Minute), Names: "keep", Text: "native",
 		TempTables: true, MaxConnections: 4, AllowCopies: true, BatchRows: 500, NeverPush: []string{"upper"},
 	}
 	erp := crm
@@ -51,7 +52,7 @@ func TestLoad(t *testing.T) {
 		Version: 1, Include: []string{"views/*.yaml"}, Limits: Limits{Memory: 3 << 29},
 		Sources: map[Ident]*Source{"crm": &crm, "erp": &erp, "exports": {
 			Type: "files", Path: absolute("testdata/exports"), Schemas: map[Ident]string{"exports": ""},
-			Statistics: "auto", Names: "lower", Text: "exact", MaxConnections: 16, AllowCopies: true, BatchRows: 10000,
+			Statistics: "auto", DiscoverEvery: Duration(5 * time.Minute), Names: "lower", Text: "exact", MaxConnections: 16, AllowCopies: true, BatchRows: 10000,
 		}},
 		Tables: map[Name]*TableEntry{
 			{"crm", "customers"}: {
@@ -63,6 +64,7 @@ func TestLoad(t *testing.T) {
 		},
 		Views: map[Name]*ViewEntry{{"reporting", "revenue"}: {SQL: "SELECT 1", Description: "By day"}},
 	}
+	want.Limits.fillIn()
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(Place{})); diff != "" {
 		t.Error(diff)
 	}
@@ -104,51 +106,52 @@ func TestReferencesStayInsideTheirValue(t *testing.T) {
 }
 
 var mistaken = map[string]string{
-	"":                               `c.yaml:1: the key "version" is missing`,
-	"version: 1":                     `c.yaml:1: the catalog has no "sources"`,
-	"version: 2":                     "c.yaml:1: version: it must be 1",
-	"- a":                            "c.yaml:1: the catalog must be keys with values",
-	header + "veiws: {}":             `c.yaml:4: unknown key "veiws" in the catalog; did you mean "views"?`,
-	header + "users: {}":             `c.yaml:4: the key "users" of the catalog is not built yet`,
-	header + "version: 1":            `c.yaml:4: the catalog has the key "version" twice, first on line 1`,
-	header + "  CRM: {type: x}":      `c.yaml:4: sources has "crm" twice, first on line 3`,
-	header + "  a: {dsn: x}":         `c.yaml:4: sources.a needs the key "type"`,
-	header + "  pg_x: {type: x}":     `c.yaml:4: the schema name "pg_x" is reserved`,
-	header + "\ta: b":                "indent with spaces, not tabs",
-	"```yaml":                        "remove the Markdown fence",
-	"version:\u00a01\nsources:":      "has a no-break space",
-	header + "---\na: b":             "c.yaml:4: a second YAML document",
-	header + "# caf\xe9":             "c.yaml:4: this line is not UTF-8",
-	header + "include: [no.yaml]":    "c.yaml:4: cannot read no.yaml",
-	header + "include: a.yaml":       "c.yaml:4: include must be a list",
-	header + "limits: {memory: 4G3}": "c.yaml:4: limits.memory: it must be a size such as",
-	header + "limits: {memory: 512}": "c.yaml:4: limits.memory: it must be a size from 16MB",
-	header + "limits: &a {<<: *a}":   "c.yaml:4: limits merges mappings more than 32 deep",
+	"":                    `c.yaml:1: the key "version" is missing`,
+	"version: 1":          `c.yaml:1: the catalog has no "sources"`,
+	"version: 2":          "c.yaml:1: version: it must be 1",
+	"- a":                 "c.yaml:1: the catalog must be keys with values",
+	header + "veiws: {}":  `c.yaml:4: unknown key "veiws" in the catalog; did you mean "views"?`,
+	header + "engine: {}": `c.yaml:4: engine needs the key "trino"`,
+	header + "engine: {trino: {url: 'http://t'}}": `c.yaml:4: no source has a "trino_catalog", so nothing could run on the engine`,
+	header + "version: 1":                         `c.yaml:4: the catalog has the key "version" twice, first on line 1`,
+	header + "  CRM: {type: x}":                   `c.yaml:4: sources has "crm" twice, first on line 3`,
+	header + "  a: {dsn: x}":                      `c.yaml:4: sources.a needs the key "type"`,
+	header + "  pg_x: {type: x}":                  `c.yaml:4: the schema name "pg_x" is reserved`,
+	header + "\ta: b":                             "indent with spaces, not tabs",
+	"```yaml":                                     "remove the Markdown fence",
+	"version:\u00a01\nsources:":                   "has a no-break space",
+	header + "---\na: b":                          "c.yaml:4: a second YAML document",
+	header + "# caf\xe9":                          "c.yaml:4: this line is not UTF-8",
+	header + "include: [no.yaml]":                 "c.yaml:4: cannot read no.yaml",
+	header + "include: a.yaml":                    "c.yaml:4: include must be a list",
+	header + "limits: {memory: 4G3}":              "c.yaml:4: limits.memory: it must be a size such as",
+	header + "limits: {memory: 512}":              "c.yaml:4: limits.memory: it must be a size from 16MB",
+	header + "limits: &a {<<: *a}":                "c.yaml:4: limits merges mappings more than 32 deep",
 
-	header + "  a: {type: x, names: lowr}":                                                                `sources.a.names: it must be lower or keep; did you mean "lower"?`,
-	header + "  a: {type: x, max_connections: 0}":                                                         "it must be a whole number from 1 to 10000",
-	header + "  a: {type: redshift, staging: {url: 'http://x', iam_role: default}}":                       `must look like s3://bucket/prefix`,
-	header + "  a: {type: redshift, staging: {url: 's3://b'}}":                                            `needs "iam_role", or else`,
-	header + "  a: {type: x}\nloads: {l: {sql: s, into: a.t, mode: replace}}":                             `no source with "writable: true" has the schema of a.t`,
-	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: t, mode: replace}}":               `a schema and a table`,
-	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: scd2}}":                `needs "key"`,
-	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: append}}":              `needs "watermark" or "key"`,
-	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: replace, after: [l]}}": `waits for itself`,
-	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: replace, after: [m]}}": `there is no load "m"`,
-	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: replace, writers: 2}}": `not built yet`,
-	header + "  a: {type: x, staging: {url: 's3://b', iam_role: default}}":                                `only a source of type redshift`,
-	header + "  a: {type: x, dsn: x, path: y}":                                                            `source "a" has both "dsn" and "path"`,
-	header + "  a: {type: x, dsn: '${UNSET}'}":                                                            "c.yaml:4: sources.a.dsn: the environment variable UNSET is not set",
-	header + "  a: {type: x, dsn: '${EMPTY}'}":                                                            "c.yaml:4: sources.a.dsn is empty",
-	header + "  a: {type: x, dsn: '${file:no}'}":                                                          "c.yaml:4: sources.a.dsn: cannot read no",
-	header + "  a: {type: x, dsn: ${SECRET}}":                                                             "put a value with ${...} in quotes",
-	header + "  ${SECRET}: {type: x}":                                                                     "c.yaml:4: invalid name",
-	header + "tables: {orders: {}}":                                                                       `invalid name "orders" in tables: it must be a schema and a table`,
-	header + "tables: {cmr.a: {}}":                                                                        `no source serves the schema "cmr"; did you mean "crm"?`,
-	header + "tables: {x.a: {sql: q}}":                                                                    `table x.a needs "source"`,
-	header + "tables: {x.a: {sql: q, source: crn}}":                                                       `there is no source "crn"; did you mean "crm"?`,
-	header + "tables: {crm.a: {sql: q, remote: r}}":                                                       `has both "remote" and "sql"`,
-	header + "tables: {crm.a: {primary_key: [a, A]}}":                                                     `the primary key of crm.a has "a" twice`,
+	header + "  a: {type: x, names: lowr}":                                                                 `sources.a.names: it must be lower or keep; did you mean "lower"?`,
+	header + "  a: {type: x, max_connections: 0}":                                                          "it must be a whole number from 1 to 10000",
+	header + "  a: {type: redshift, staging: {url: 'http://x', iam_role: default}}":                        `must look like s3://bucket/prefix`,
+	header + "  a: {type: redshift, staging: {url: 's3://b'}}":                                             `needs "iam_role", or else`,
+	header + "  a: {type: x}\nloads: {l: {sql: s, into: a.t, mode: replace}}":                              `no source with "writable: true" has the schema of a.t`,
+	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: t, mode: replace}}":                `a schema and a table`,
+	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: scd2}}":                 `needs "key"`,
+	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: append}}":               `needs "watermark" or "key"`,
+	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: replace, after: [l]}}":  `waits for itself`,
+	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: replace, after: [m]}}":  `there is no load "m"`,
+	header + "  a: {type: x, writable: true}\nloads: {l: {sql: s, into: a.t, mode: replace, writers: 65}}": `64`,
+	header + "  a: {type: x, staging: {url: 's3://b', iam_role: default}}":                                 `only a source of type redshift`,
+	header + "  a: {type: x, dsn: x, path: y}":                                                             `source "a" has both "dsn" and "path"`,
+	header + "  a: {type: x, dsn: '${UNSET}'}":                                                             "c.yaml:4: sources.a.dsn: the environment variable UNSET is not set",
+	header + "  a: {type: x, dsn: '${EMPTY}'}":                                                             "c.yaml:4: sources.a.dsn is empty",
+	header + "  a: {type: x, dsn: '${file:no}'}":                                                           "c.yaml:4: sources.a.dsn: cannot read no",
+	header + "  a: {type: x, dsn: ${SECRET}}":                                                              "put a value with ${...} in quotes",
+	header + "  ${SECRET}: {type: x}":                                                                      "c.yaml:4: invalid name",
+	header + "tables: {orders: {}}":                                                                        `invalid name "orders" in tables: it must be a schema and a table`,
+	header + "tables: {cmr.a: {}}":                                                                         `no source serves the schema "cmr"; did you mean "crm"?`,
+	header + "tables: {x.a: {sql: q}}":                                                                     `table x.a needs "source"`,
+	header + "tables: {x.a: {sql: q, source: crn}}":                                                        `there is no source "crn"; did you mean "crm"?`,
+	header + "tables: {crm.a: {sql: q, remote: r}}":                                                        `has both "remote" and "sql"`,
+	header + "tables: {crm.a: {primary_key: [a, A]}}":                                                      `the primary key of crm.a has "a" twice`,
 
 	header + "tables: {crm.a: {}}\nviews: {crm.A: {sql: q}}":         "c.yaml:5: view crm.a has the name of the table at c.yaml:4",
 	header + "views:\n  a.b:\n    sql: |\n      1\n      ${UNSET}\n": "c.yaml:8: views.a.b.sql: the environment variable",
@@ -246,12 +249,38 @@ func TestFilesOnDisk(t *testing.T) {
 	}
 }
 
+const guarded = header + `users:
+  ana: {password: "${SECRET}", roles: [analyst], attributes: {region: "1"}}
+  tableau: {password: "${file:password.txt}", roles: [bi_server, owner]}
+roles:
+  analyst:
+    select: [reporting.*, 'crm."Open *"']
+    write: [crm.notes]
+    run: ["*"]
+    rows: {crm.customers: "region_id = pgweave.attribute('region')::int"}
+    masks: {crm.customers.email: "left(email, 1)"}
+    limits: {connections: 3, statement_timeout: 5m}
+  bi_server: {impersonate: [analyst]}
+  owner: {admin: true}
+auth:
+  ldap: {url: "ldaps://127.0.0.1:636", user_dn: "uid={user},dc=a", groups: {bi: analyst, it: [owner]}, ca: ca.crt}
+tls: {cert: server.crt, key: server.key, required: false}
+audit: {file: audit.jsonl, size: 1MB, keep: 2}
+limits: {spill: 1GB, running_queries: 2, login_timeout: 5s}
+include: [views/*.yaml]
+`
+
 func FuzzCatalog(f *testing.F) {
 	sample, err := fs.ReadFile(os.DirFS("testdata"), "catalog.yaml")
 	if err != nil {
 		f.Fatal(err)
 	}
 	f.Add(strings.ReplaceAll(string(sample), "CRM_DSN", "FOUR"), "views: {a.b: {sql: q}}")
+	const moreUsers = "users: {bo: {roles: [owner]}}"
+	if _, err := loadFiles("c.yaml", guarded, "views/a.yaml", moreUsers, "password.txt", "p"); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(guarded, moreUsers)
 	for text := range mistaken {
 		f.Add(text, "")
 	}
@@ -272,6 +301,13 @@ func FuzzCatalog(f *testing.F) {
 		for name, table := range c.Tables {
 			if (table.SQL != "" || table.Remote != "") && c.Sources[table.Source] == nil {
 				t.Fatalf("table %s has no source", name)
+			}
+		}
+		for name, user := range c.Users {
+			for _, role := range user.Roles {
+				if c.Roles[role] == nil {
+					t.Fatalf("user %q holds the unknown role %q", name, role)
+				}
 			}
 		}
 	})

@@ -18,7 +18,7 @@ type LoadEntry struct {
 	Watermark Ident    `json:"watermark,omitempty" jsonschema_description:"For append, a column whose value grows with each new row."`
 	Schedule  Schedule `json:"schedule,omitzero" jsonschema_description:"When a server runs the load."`
 	After     []Ident  `json:"after,omitempty" jsonschema_description:"Loads that must each succeed before a server runs this one again."`
-	Writers   int      `json:"writers,omitempty" jsonschema:"minimum=1,maximum=64,default=1" jsonschema_description:"How many connections write. Only 1 is built."`
+	Writers   int      `json:"writers,omitempty" jsonschema:"minimum=1,maximum=64,default=1" jsonschema_description:"How many connections fill the staging table."`
 	Place     Place    `json:"-"`
 }
 
@@ -26,9 +26,6 @@ func (l *loader) validateLoads(c *Catalog) {
 	for name, load := range c.Loads {
 		l.validateMode(name, load)
 		l.validateSchedule("load "+string(name), load.Schedule, load.Place.Of("schedule"))
-		if load.Writers > 1 {
-			l.fail(load.Place.Of("writers"), `load %s: more "writers" than 1 are not built yet`, name)
-		}
 		if l.partial {
 			continue
 		}

@@ -29,7 +29,8 @@ func parseIdent(text string) (Ident, error) {
 	return Ident(name), err
 }
 
-func parseName(text string) (Name, error) {
+// ParseName reads schema.table as the catalog does.
+func ParseName(text string) (Name, error) {
 	parts := nameSyntax.FindStringSubmatch(text)
 	if parts == nil {
 		return Name{}, errors.New(`it must be a schema and a table, as in crm.orders or crm."Open Orders"`)

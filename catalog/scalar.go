@@ -59,7 +59,7 @@ func (k key) store(text string, into reflect.Value) error {
 		*into = ident
 		return err
 	case *Name:
-		name, err := parseName(text)
+		name, err := ParseName(text)
 		*into = name
 		return err
 	case *int:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,9 +60,21 @@ type key struct {
 	isData bool
 }
 
+// mappings are the types that are written as keys and values.
+var mappings = []reflect.Type{
+	reflect.TypeFor[Catalog](), reflect.TypeFor[Source](), reflect.TypeFor[Staging](), reflect.TypeFor[S3](),
+	reflect.TypeFor[FileOptions](), reflect.TypeFor[API](), reflect.TypeFor[OAuth](), reflect.TypeFor[Endpoint](),
+	reflect.TypeFor[Field](), reflect.TypeFor[Param](), reflect.TypeFor[Paging](), reflect.TypeFor[TableEntry](),
+	reflect.TypeFor[ColumnEntry](), reflect.TypeFor[ViewEntry](), reflect.TypeFor[LoadEntry](), reflect.TypeFor[Cache](),
+	reflect.TypeFor[Refresh](), reflect.TypeFor[Incremental](), reflect.TypeFor[Schedule](), reflect.TypeFor[ResultCache](),
+	reflect.TypeFor[Limits](), reflect.TypeFor[RoleLimits](), reflect.TypeFor[Auth](), reflect.TypeFor[LDAP](),
+	reflect.TypeFor[User](), reflect.TypeFor[Role](), reflect.TypeFor[TLS](), reflect.TypeFor[Audit](),
+	reflect.TypeFor[Engine](), reflect.TypeFor[Trino](),
+}
+
 var keysOf = func() map[reflect.Type][]key {
 	keys := map[reflect.Type][]key{}
-	for t := range notBuilt {
+	for _, t := range mappings {
 		for field := range t.Fields() {
 			if field.Tag.Get("json") != "-" {
 				keys[t] = append(keys[t], newKey(field))
@@ -73,7 +86,7 @@ var keysOf = func() map[reflect.Type][]key {
 
 func newKey(field reflect.StructField) key {
 	name, _, optional := strings.Cut(field.Tag.Get("json"), ",")
-	k := key{name: name, field: field.Index[0], required: !optional, isData: name == "filter" || name == "null_if" || name == "parameters"}
+	k := key{name: name, field: field.Index[0], required: !optional, isData: slices.Contains([]string{"filter", "null_if", "parameters", "query", "attributes"}, name)}
 	for rule := range strings.SplitSeq(field.Tag.Get("jsonschema"), ",") {
 		switch word, value, _ := strings.Cut(rule, "="); word {
 		case "default":

@@ -52,6 +52,8 @@ type Table struct {
 	NoCopies bool
 	// Derived is set for a view or a foreign table of the source.
 	Derived bool `json:",omitempty"`
+	// Unwritable, unless it is "", says why the table takes no writes.
+	Unwritable string `json:",omitempty"`
 	// Parent is set for a table whose rows include those of its partitions or children.
 	Parent bool `json:",omitempty"`
 	// Local, in place of a Source, gives the rows of a table that lives in this process.
@@ -84,12 +86,20 @@ type Override struct {
 	NullIf []types.Value
 }
 
-// A Request asks a local table for rows.
+// A Request asks for the rows of a local table, or of a source that has no SQL.
 type Request struct {
 	// Columns has the places of the columns to give, in order.
 	Columns []int
-	// Filters let the table leave out rows. It need not, since they are tested again.
+	// Filters and Bounds let the table leave out rows. It need not, since they are tested again. Their columns are among Columns.
 	Filters []Filter
+	Bounds  []Bound
+}
+
+// A Bound says that a row is only wanted if a column of numbers or times is <, <=, > or >= a value of its type.
+type Bound struct {
+	Column int
+	Op     string
+	Value  types.Value
 }
 
 // A Filter says that a row is only wanted if a column is == to one of some values.

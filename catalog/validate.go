@@ -41,6 +41,7 @@ func (l *loader) validate(c *Catalog) {
 			l.findSource(c, name, table, sources, schemas)
 		}
 	}
+	l.validateReaders(c)
 	for name, view := range c.Views {
 		l.validateSchema(name.Schema, view.Place)
 		if table, ok := c.Tables[name]; ok {
@@ -67,7 +68,10 @@ func (l *loader) validateSource(name Ident, s *Source) {
 	if s.Staging != nil {
 		l.validateStaging(name, s)
 	}
-	if s.Path != "" {
+	if s.API != nil && s.Type != "http" {
+		l.fail(s.Place.Of("api"), `source %q: only a source of type http has an "api"`, name)
+	}
+	if l.validateFiles(name, s); s.Path != "" && !s.isInS3() {
 		s.Path = absolute(below(l.dir, s.Path))
 	}
 	if len(s.Schemas) == 0 {
@@ -102,7 +106,7 @@ func (l *loader) validateTable(name Name, t *TableEntry) {
 
 // findSource checks the source that a table names. For remote or sql without one, it takes that of the table's schema.
 func (l *loader) findSource(c *Catalog, name Name, t *TableEntry, sources, schemas []string) {
-	defines, owners := t.Place.has("remote") || t.Place.has("sql"), c.SourcesOf(name.Schema)
+	defines, owners := t.Place.has("remote") || t.Place.has("sql") || t.hasOwnPath(), c.SourcesOf(name.Schema)
 	switch {
 	case t.Source != "" && c.Sources[t.Source] == nil:
 		l.fail(t.Place.Of("source"), "table %s: there is no source %s%s", name, shown(string(t.Source)), nearname.Hint(string(t.Source), sources))

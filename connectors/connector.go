@@ -5,6 +5,8 @@ package connectors
 import (
 	"context"
 	"log/slog"
+
+	"github.com/pgweave/pgweave/internal/budget"
 )
 
 // A Connector is one kind of source.
@@ -20,20 +22,28 @@ type Config struct {
 	Name string
 	// DSN holds secrets: no error or log line may show it.
 	DSN string
-	// Path is absolute.
+	// Path is absolute, or for a files source perhaps in S3.
 	Path      string
 	BatchRows int
 	// NativeText accepts the source's collation in place of PostgreSQL's.
 	NativeText bool
 	// KeepsNames is set where the source's names are served in their own case.
 	KeepsNames bool
+	// IsEngine is set for the cluster that the catalog's `engine` names. A query that fails there is run here.
+	IsEngine bool
 	// TempDir is a folder that the source may spill into.
 	TempDir string
-	// Memory is the catalog's limit, for a source that computes in this process. It is 0 where there is none.
-	Memory int64
+	// Budget is the memory and disk that pgweave's own embedded engines share. Other sources have no use for it.
+	Budget *budget.Budget
 	// Staging is nil unless the catalog gives one. Its keys are secrets.
 	Staging *Staging
-	Log     *slog.Logger
+	// Entry is the whole of the source's entry, and Tables has those of its tables by `remote`, which is by default
+	// the table's name in double quotes. Neither may be changed.
+	Entry  SourceEntry
+	Tables map[string]*TableEntry
+	// TypeNamed reads the name of a type, such as numeric(12,2), as PostgreSQL does.
+	TypeNamed func(name string) (Type, error)
+	Log       *slog.Logger
 }
 
 // A Source makes connections to one database. pgweave pools them.
@@ -150,6 +160,19 @@ type SnapshotSharer interface {
 type Partitioner interface {
 	// Partitions gives copies of a table that now hold each of its rows once, or none.
 	Partitions(ctx context.Context, table *Table) ([]*Table, error)
+}
+
+// An Unloader is a Conn whose server can put a query's rows where several readers can fetch them at once.
+type Unloader interface {
+	// Unload is like Query. It gives nil where it could not give these columns exactly.
+	Unload(ctx context.Context, sql string, columns []Type) (*Unloaded, error)
+}
+
+// Unloaded is a query's rows, in parts that need no connection and may be read at the same time.
+type Unloaded struct {
+	Parts []func(context.Context) (Rows, error)
+	// Remove is called once no part is being read.
+	Remove func()
 }
 
 // A Pinger is a Conn whose link can die unnoticed. The pool pings one that has lain idle before it hands it out.

@@ -7,6 +7,10 @@ import (
 
 // What a connector describes and yields.
 type (
+	// SourceEntry is what the catalog says of a source.
+	SourceEntry = catalog.Source
+	// TableEntry is what the catalog says of a table.
+	TableEntry = catalog.TableEntry
 	// Table is a source's table.
 	Table = catalog.Table
 	// Column is a table's column.
@@ -59,6 +63,9 @@ func Decimal(precision, scale int) Type { return types.Decimal(precision, scale)
 
 // NewText makes a value of a string type.
 func NewText(text string) Value { return types.NewStr(text) }
+
+// FormatText prints a value that is not NULL as PostgreSQL does in UTC.
+func FormatText(t Type, v Value) string { return types.Format(t, v, &types.Settings{}) }
 
 // NewBatch makes an empty batch.
 func NewBatch(columns []Type) *Batch { return types.NewBatch(columns) }

@@ -20,6 +20,8 @@ type (
 	Ordering = sqlgen.Ordering
 	// Window is the parts of an OVER clause.
 	Window = sqlgen.Window
+	// Fragment is what a cluster is to have another source run.
+	Fragment = sqlgen.Fragment
 )
 
 // The features that a Syntax may lack.
@@ -35,6 +37,9 @@ const (
 	SubqueriesAnywhere    = sqlgen.SubqueriesAnywhere
 	CorrelatedSubqueries  = sqlgen.CorrelatedSubqueries
 	CorrelatedAggregates  = sqlgen.CorrelatedAggregates
+	FullJoins             = sqlgen.FullJoins
+	LimitedSubqueries     = sqlgen.LimitedSubqueries
+	GroupedExpressions    = sqlgen.GroupedExpressions
 )
 
 // Digits gives how many digits an integer or a numeric of known precision has before and after the point.

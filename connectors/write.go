@@ -57,6 +57,15 @@ type Appender interface {
 	Append(ctx context.Context, table *Table, rows Rows) (count int64, ok bool, err error)
 }
 
+// A DefaultTeller is a Writer whose server does not take DEFAULT wherever PostgreSQL does.
+type DefaultTeller interface {
+	// NullDefaults gives the places of the columns that get NULL when they are given no value.
+	NullDefaults(ctx context.Context, table *Table) ([]int, error)
+}
+
+// StagingPrefix begins the names of the tables that a load's writers share. They are never served, and need not outlast a crash.
+const StagingPrefix = "pgweave_stage_"
+
 // An Import is files in S3, as a client names them.
 type Import struct {
 	URL string

@@ -10,6 +10,7 @@ import (
 	"github.com/dgraph-io/ristretto/v2"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/builtin"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/types"
@@ -32,6 +33,7 @@ type Cache struct {
 type bindKey struct {
 	query        *Select
 	snapshot     catalog.Snapshot
+	user         *access.User
 	path, params string
 	settings     types.Settings
 }
@@ -40,6 +42,7 @@ type planKey struct {
 	query            *plan.Query
 	settings         types.Settings
 	pushdown, noShip bool
+	mayScaleOut      bool
 	join             string
 }
 
@@ -76,7 +79,7 @@ func (c *Cache) Bind(ctx context.Context, s *Select, scope Scope) (*plan.Query, 
 		return Bind(ctx, s, scope)
 	}
 	key := bindKey{
-		query: s, snapshot: scope.Snapshot, path: strings.Join(scope.SearchPath, "\x00"),
+		query: s, snapshot: scope.Snapshot, user: scope.User, path: strings.Join(scope.SearchPath, "\x00"),
 		params: fmt.Sprint(scope.NoParams, scope.Params), settings: timeless(scope.Settings),
 	}
 	if query, ok := c.bound.get(key); ok {
@@ -102,7 +105,7 @@ func (c *Cache) Optimize(q *plan.Query, o Options) (*Plan, error) {
 	if c == nil {
 		return Optimize(q, o)
 	}
-	key := planKey{query: q, settings: timeless(&o.Env.Settings), pushdown: o.Pushdown, noShip: o.NoShip, join: o.Join}
+	key := planKey{query: q, settings: timeless(&o.Env.Settings), pushdown: o.Pushdown, noShip: o.NoShip, mayScaleOut: o.Cluster != nil, join: o.Join}
 	kept, ok := c.planned.get(key)
 	if !ok && len(q.Params) > 0 {
 		kept = generic(q, o)

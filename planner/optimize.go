@@ -24,10 +24,15 @@ type Options struct {
 	Join string
 	// NoShip rules out ship joins.
 	NoShip bool
+	// Cluster is nil where nothing may be scaled out.
+	Cluster *Cluster
 	// Evaluate runs a plan of one row and one column, whose value another source's query can then hold as a constant.
 	// If it is nil, the plan is only good for Explain.
 	Evaluate func(*plan.Placed) (types.Value, error)
 }
+
+// A Cluster is the Trino that can run the rest of a plan.
+type Cluster = place.Cluster
 
 // A Plan says how a query is run.
 type Plan struct {
@@ -48,7 +53,7 @@ func Optimize(q *plan.Query, o Options) (*Plan, error) {
 		rewriter: &rules.Rewriter{Env: o.Env, Params: o.Params, Columns: columns, Model: model},
 		placer: &place.Placer{
 			Dialects: map[string]*sqlgen.Dialect{}, Settings: &o.Env.Settings, Columns: columns, Model: model,
-			Pushdown: o.Pushdown, Strategy: place.Strategy(o.Join), NoShip: o.NoShip,
+			Pushdown: o.Pushdown, Strategy: place.Strategy(o.Join), NoShip: o.NoShip, Cluster: o.Cluster,
 		},
 	}
 	root := plan.Branch{Node: q.Root}
@@ -59,10 +64,14 @@ func Optimize(q *plan.Query, o Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The queries of a write are never marked so, and keep their barriers against the rest of it.
+	if q.IsRestricted {
+		root.Node = rules.DropBarriers(root.Node)
+	}
 	sources := plan.HomeOf(root.Node).Sources
 	for _, source := range sources {
 		if source == plan.Here {
-			p.placer.Dialects[source] = &sqlgen.Dialect{}
+			p.placer.Dialects[source] = &sqlgen.Dialect{Scans: true, MaxKeys: localKeys}
 		} else if p.placer.Dialects[source], err = o.Dialect(source); err != nil {
 			return nil, err
 		}
@@ -81,6 +90,9 @@ func Optimize(q *plan.Query, o Options) (*Plan, error) {
 	}
 	return p, err
 }
+
+// localKeys is few, since a table in this process gains little by them.
+const localKeys = 100
 
 func (p *Plan) place(root plan.Branch) (*plan.Placed, error) {
 	return p.placer.Place(p.rewriter.Arrange(root))
@@ -102,5 +114,8 @@ func (p *Plan) Explain(measured func(*plan.Remote) []string) []string {
 		add("    ", value)
 	}
 	add("  ", p.Placed)
+	for _, reason := range p.placer.Unscaled {
+		lines = append(lines, "  -- not in Trino: "+reason)
+	}
 	return lines
 }

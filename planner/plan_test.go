@@ -11,6 +11,7 @@ import (
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/postgres"
+	"github.com/pgweave/pgweave/connectors/trino"
 	"github.com/pgweave/pgweave/internal/builtin/fn"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/types"
@@ -59,6 +60,8 @@ func retailOptions(t testing.TB, words []string) planner.Options {
 		switch word {
 		case "off":
 			o.Pushdown = false
+		case "trino", "trino-auto":
+			o.Cluster = retailCluster(t, map[string]float64{"trino-auto": 64 << 20}[word])
 		case "temp_tables":
 			o.NoShip = false
 		default:
@@ -66,6 +69,14 @@ func retailOptions(t testing.TB, words []string) planner.Options {
 		}
 	}
 	return o
+}
+
+func retailCluster(t testing.TB, above float64) *planner.Cluster {
+	source, err := trino.Connector().Open(connectors.Config{DSN: "http://127.0.0.1", IsEngine: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &planner.Cluster{Dialect: source.Dialect(connectors.Facts{}), Catalogs: map[string]string{"dwh": "d", "crm": "c"}, Above: above}
 }
 
 func bindRetail(t testing.TB, sql string) *plan.Query {

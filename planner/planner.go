@@ -4,8 +4,12 @@ package planner
 
 import (
 	"context"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner/internal/bind"
@@ -20,15 +24,27 @@ func Parse(sql string) ([]Statement, error) {
 	}
 	statements := make([]Statement, len(nodes))
 	for i, node := range nodes {
-		own := sql[node.StmtLocation:]
-		if node.StmtLen > 0 {
-			own = own[:node.StmtLen]
-		}
-		if statements[i], err = (text{sql: sql, hints: hintsOf(own)}).statementOf(node.Stmt); err != nil {
+		if statements[i], err = (text{sql: sql, hints: hintsOf(textOf(sql, node))}).statementOf(node.Stmt); err != nil {
 			statements[i] = &Refused{Err: err}
 		}
 	}
 	return statements, nil
+}
+
+// Texts cuts a text that Parse has taken into those of its statements.
+func Texts(sql string) (texts []string) {
+	nodes, _ := parse.Statements(sql)
+	for _, node := range nodes {
+		texts = append(texts, strings.TrimSpace(textOf(sql, node)))
+	}
+	return texts
+}
+
+func textOf(sql string, node *pg.RawStmt) string {
+	if node.StmtLen == 0 {
+		return sql[node.StmtLocation:]
+	}
+	return sql[node.StmtLocation:][:node.StmtLen]
 }
 
 // A Scope is what gives a query's names, literals and parameters their meaning.
@@ -42,6 +58,8 @@ type Scope struct {
 	Params []types.Type
 	// NoParams makes a parameter an error, as it is in the simple protocol.
 	NoParams bool
+	// User's grants and policies apply. With nil, which is the server itself, none do.
+	User *access.User
 }
 
 // Bind resolves a query's names and types by PostgreSQL's rules. It leaves the query as it is, so it may be called again.
@@ -52,4 +70,9 @@ func Bind(ctx context.Context, s *Select, scope Scope) (*plan.Query, error) {
 // BindView binds a view's definition. An error's position is in the view's SQL.
 func BindView(ctx context.Context, snapshot catalog.Snapshot, view *catalog.View) (*plan.Query, error) {
 	return bind.View(ctx, snapshot, view)
+}
+
+// CheckRule binds a role's row filter and masks for a table or a view.
+func CheckRule(ctx context.Context, snapshot catalog.Snapshot, name catalog.Name, rule access.Rule) error {
+	return bind.Rule(ctx, snapshot, name, rule)
 }

@@ -2,7 +2,11 @@
 # Finds or installs what the tests need.
 #
 #   tool.sh postgres        prints the folder of PostgreSQL's programs
+#   tool.sh mariadb         installs MariaDB's server, if there is none
 #   tool.sh weed            prints the path of SeaweedFS, an S3 server
+#   tool.sh slapd           prints the path of OpenLDAP's server
+#   tool.sh trino           prints the folder that holds Trino and its Java
+#   tool.sh chromium        prints the path of Chromium
 #   tool.sh lint ARG...     runs golangci-lint
 set -eu
 
@@ -37,10 +41,19 @@ installed() {
 	return 1
 }
 
+# debian PACKAGE...
 debian() {
 	has apt-get || return
-	echo "Installing Debian's PostgreSQL" >&2
-	$sudo apt-get update -qq >&2 && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y postgresql >&2
+	echo "Installing Debian's $*" >&2
+	$sudo apt-get update -qq >&2 && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
+}
+
+# The core packages have the programs, and start no service.
+find_mariadb() {
+	has mariadb-install-db && has my_print_defaults && return
+	debian mariadb-server-core mariadb-client-core && return
+	echo "The tests need MariaDB 10.7 or later, with mariadbd and mariadb-install-db on the PATH." >&2
+	return 1
 }
 
 find_postgres() {
@@ -52,7 +65,7 @@ find_postgres() {
 	installed 17 && return
 	conda postgresql postgresql=17 && installed 17 && return
 	installed "$usable" && return
-	debian && installed "$usable" && return
+	debian postgresql && installed "$usable" && return
 	echo "The tests need PostgreSQL 15 or later. Install it, or set PG_BINDIR to the folder of its initdb." >&2
 	return 1
 }
@@ -67,7 +80,11 @@ lint() {
 
 case ${1:-} in
 postgres) find_postgres ;;
-weed) { [ -x "$cache/seaweedfs/bin/weed" ] || conda seaweedfs seaweedfs; } && echo "$cache/seaweedfs/bin/weed" ;;
+mariadb) find_mariadb ;;
+weed) command -v weed || { { [ -x "$cache/seaweedfs/bin/weed" ] || conda seaweedfs seaweedfs; } && echo "$cache/seaweedfs/bin/weed"; } ;;
+slapd) { [ -x /usr/sbin/slapd ] || debian slapd; } && echo /usr/sbin/slapd ;;
+chromium) { has chromium || debian chromium; } && command -v chromium ;;
+trino) { [ -d "$cache/trino/opt/trino-server" ] || conda trino trino-server=434; } && echo "$cache/trino" ;;
 lint) shift && lint "$@" ;;
-*) echo "usage: $0 postgres | weed | lint ARG..." >&2 && exit 2 ;;
+*) echo "usage: $0 postgres | mariadb | weed | slapd | trino | chromium | lint ARG..." >&2 && exit 2 ;;
 esac

@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"context"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -27,6 +28,11 @@ type conn struct {
 	// ctx lasts as long as the connection; its cause is the client's last message.
 	ctx context.Context
 	end context.CancelCauseFunc
+
+	// certificate is the one that the client was shown, and nil without TLS.
+	certificate *x509.Certificate
+	// signature is SCRAM's last word, which is held back until the client is let in.
+	signature string
 
 	id      int32
 	secret  [4]byte
@@ -62,29 +68,43 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 	_ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
 	c.out.flush()
 	s.release(c)
-	_ = socket.Close()
+	_ = c.socket.Close()
 }
 
-func (c *conn) run() error {
-	timeout := time.AfterFunc(c.server.config.StartupTimeout, func() {
-		c.end(sqlerr.New(sqlerr.ProtocolViolation, "no startup packet came within %s", c.server.config.StartupTimeout))
-	})
+// logIn opens the session of a client that introduces itself, and is let in, in time.
+func (c *conn) logIn() error {
+	limit := c.server.config.LoginTimeout()
+	defer time.AfterFunc(limit, func() {
+		c.end(sqlerr.New(sqlerr.QueryCanceled, "the client did not log in within %s", limit))
+	}).Stop()
 	startup, err := c.readStartup()
-	timeout.Stop()
 	if err != nil {
 		return err
 	}
 	if err := c.server.admit(c); err != nil {
 		return err
 	}
-	startup.ProcessID, startup.Interrupt = c.id, c.interrupt
+	startup.ProcessID, startup.Interrupt, startup.Challenge, startup.Encrypted = c.id, c.interrupt, challenge{c}, c.certificate != nil
 	startup.Client, startup.Server = addrPort(c.socket.RemoteAddr()), addrPort(c.socket.LocalAddr())
-	c.out.send(&pgproto3.AuthenticationOk{})
-	if c.session, err = c.server.config.Connect(c.ctx, startup); err != nil {
+	// psql leaves when it is asked for a password that it has yet to prompt for.
+	if c.session, err = c.server.config.Connect(c.ctx, startup); errors.Is(err, io.EOF) {
+		return err
+	} else if err != nil {
 		return sqlerr.From(err)
 	}
-	defer c.session.Close()
+	if c.signature != "" {
+		c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(c.signature)})
+	}
+	c.out.send(&pgproto3.AuthenticationOk{})
 	c.server.config.Log.Debug("session opened", "id", c.id, "user", startup.User, "client", c.socket.RemoteAddr())
+	return nil
+}
+
+func (c *conn) run() error {
+	if err := c.server.whileLoggingIn(c.logIn); err != nil {
+		return err
+	}
+	defer c.session.Close()
 	c.sync(&pgproto3.BackendKeyData{ProcessID: uint32(c.id), SecretKey: c.secret[:]})
 
 	for c.out.err == nil {

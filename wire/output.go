@@ -15,6 +15,8 @@ import (
 const (
 	// flushSize is how much output gathers before it is written unasked.
 	flushSize = 64 << 10
+	// idleSize is what a connection may keep between statements. There can be thousands.
+	idleSize = 4 << 10
 	// maxRowSize is PostgreSQL's own bound on a message.
 	maxRowSize = 1<<30 - 1
 )
@@ -52,9 +54,9 @@ func (o *output) flush() {
 	o.buffer = o.buffer[:0]
 }
 
-// release frees the memory that a large row took.
+// release frees the memory that a large result took.
 func (o *output) release() {
-	if len(o.buffer) == 0 && cap(o.buffer) > keptBufferSize {
+	if len(o.buffer) == 0 && cap(o.buffer) > idleSize {
 		o.buffer = nil
 	}
 }

@@ -4,20 +4,23 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
 )
 
 const (
-	defaultStartupTimeout = time.Minute
-	acceptRetryDelay      = 100 * time.Millisecond
+	// maxLoggingIn bounds the connections that have no session yet.
+	maxLoggingIn     = 10_000
+	acceptRetryDelay = 100 * time.Millisecond
 )
 
 var (
@@ -29,11 +32,14 @@ var (
 type Config struct {
 	// Connect opens a session, or refuses the client with an error. The context lasts as long as the connection.
 	Connect func(ctx context.Context, s Startup) (Session, error)
-	// MaxSessions bounds the sessions open at once; 0 is no limit.
-	MaxSessions int
-	// StartupTimeout is how long a client has to introduce itself; 0 is one minute.
-	StartupTimeout time.Duration
-	Log            *slog.Logger
+	// Certificate gives the one to show a client now, with its Leaf, or nil to decline TLS.
+	Certificate func() *tls.Certificate
+	// LoginTimeout gives the time that a client has until Connect returns. By default it is a minute.
+	LoginTimeout func() time.Duration
+	// Peers has the host:port of each server behind the same address, which is told of the cancel requests that are
+	// for no session here. A host may have several addresses, this server's among them.
+	Peers []string
+	Log   *slog.Logger
 }
 
 // A Server serves clients on one listener.
@@ -42,6 +48,7 @@ type Server struct {
 	// draining ends at Drain, and drained when the last session has gone after that.
 	draining, drained      context.Context
 	beginDrain, endOfDrain context.CancelFunc
+	loggingIn, passingOn   atomic.Int32
 
 	mu struct {
 		sync.Mutex
@@ -55,8 +62,8 @@ func NewServer(config Config) *Server {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	if config.StartupTimeout == 0 {
-		config.StartupTimeout = defaultStartupTimeout
+	if config.LoginTimeout == nil {
+		config.LoginTimeout = func() time.Duration { return time.Minute }
 	}
 	s := &Server{config: config}
 	s.draining, s.beginDrain = context.WithCancel(context.Background())
@@ -108,15 +115,20 @@ func (s *Server) Drain() {
 	}
 }
 
+func (s *Server) whileLoggingIn(logIn func() error) error {
+	defer s.loggingIn.Add(-1)
+	if s.loggingIn.Add(1) > maxLoggingIn {
+		return sqlerr.New(sqlerr.TooManyConnections, "more than %d clients are logging in at once", maxLoggingIn)
+	}
+	return logIn()
+}
+
 // admit gives a connection its process ID and secret key.
 func (s *Server) admit(c *conn) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining.Err() != nil {
 		return sqlerr.New(sqlerr.CannotConnectNow, "the database system is shutting down")
-	}
-	if limit := s.config.MaxSessions; limit > 0 && len(s.mu.sessions) >= limit {
-		return sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already")
 	}
 	for c.id == 0 || s.mu.sessions[c.id] != nil {
 		s.mu.lastID = s.mu.lastID%math.MaxInt32 + 1
@@ -136,11 +148,14 @@ func (s *Server) release(c *conn) {
 	}
 }
 
-func (s *Server) cancel(id int32, secret []byte) {
+// cancel reports whether the key is that of a session here.
+func (s *Server) cancel(id int32, secret []byte) bool {
 	s.mu.Lock()
 	c := s.mu.sessions[id]
 	s.mu.Unlock()
-	if c != nil && subtle.ConstantTimeCompare(c.secret[:], secret) == 1 {
+	isOurs := c != nil && subtle.ConstantTimeCompare(c.secret[:], secret) == 1
+	if isOurs {
 		c.work.cancel(errCanceled)
 	}
+	return isOurs
 }

@@ -21,9 +21,12 @@ const (
 	gssCode    = 1234<<16 | 5680
 )
 
-// readStartup declines encryption until the client introduces itself. After a cancel request it returns io.EOF.
+// readStartup answers requests for encryption until the client introduces itself. After a cancel request it returns io.EOF.
 func (c *conn) readStartup() (Startup, error) {
-	declined := map[uint32]bool{}
+	if err := c.acceptDirectTLS(); err != nil {
+		return Startup{}, err
+	}
+	unasked := map[uint32]func() error{sslCode: c.offerTLS, gssCode: c.decline}
 	for {
 		packet, err := c.in.startupPacket()
 		if err != nil {
@@ -31,17 +34,14 @@ func (c *conn) readStartup() (Startup, error) {
 		}
 		code := binary.BigEndian.Uint32(packet)
 		switch {
-		case code == cancelCode:
-			var request pgproto3.CancelRequest
-			if request.Decode(packet) == nil {
-				c.server.cancel(int32(request.ProcessID), request.SecretKey)
-			}
+		case code == cancelCode || code == passedCancelCode:
+			c.server.takeCancel(c.ctx, packet)
 			return Startup{}, io.EOF
-		case (code == sslCode || code == gssCode) && !declined[code]:
-			declined[code] = true
-			if _, err := c.socket.Write([]byte{'N'}); err != nil {
+		case unasked[code] != nil:
+			if err := unasked[code](); err != nil {
 				return Startup{}, err
 			}
+			delete(unasked, code)
 		case code>>16 != 3:
 			return Startup{}, sqlerr.New(sqlerr.FeatureNotSupported,
 				"unsupported frontend protocol %d.%d: server supports 3.0 to 3.0", code>>16, code&0xffff)

@@ -65,20 +65,12 @@ func TestStartupParametersFollowOptions(t *testing.T) {
 		{"a", "1"}, {"b", `two words\`}, {"search_path", "x-y"}, {"TimeZone", "UTC"},
 	}}
 	got := (<-h.sessions).startup
-	got.Client, got.Server, got.Interrupt = want.Client, want.Server, nil
+	got.Client, got.Server, got.Interrupt, got.Challenge = want.Client, want.Server, nil, nil
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestSilentClientIsDropped(t *testing.T) {
-	serve(t, Config{StartupTimeout: time.Millisecond}).dial().expect("FATAL:08P01 closed")
-}
-
-func TestSessionsAreLimited(t *testing.T) {
-	h := serve(t, Config{MaxSessions: 1})
-	first := h.connect()
-	h.dial().send(hello).expect("FATAL:53300 closed")
-	first.send(&pgproto3.Terminate{}).expect("closed")
-	h.connect()
+	serve(t, Config{LoginTimeout: func() time.Duration { return time.Millisecond }}).dial().expect("FATAL:57014 closed")
 }

@@ -21,6 +21,8 @@ type Startup struct {
 	ProcessID int32
 	// Client and Server are the socket's ends. They are zero unless it is TCP.
 	Client, Server netip.AddrPort
+	Encrypted      bool
+	Challenge      Challenge
 	// Interrupt, which any goroutine may call, does what a cancel request does, or ends the connection.
 	Interrupt func(terminate bool)
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,135 +13,147 @@ import (
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/ducksource"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/sqlgen"
 )
 
-// A csvRun is files in a row that have one layout, so that one reader serves them.
-type csvRun struct {
-	layout layout
-	files  []file
+// A layout is how a CSV file is written. It is settled here since DuckDB's own detection skips lines that do not fit.
+type layout struct {
+	delimiter rune
+	// skip counts the lines before the header.
+	skip int
+	// width counts the fields of a row.
+	width            int
+	hasHeader, utf16 bool
+	compression      string
+	// allQuoted is set where the writer quotes every field, so that "" is no different from nothing.
+	allQuoted bool
+	// spaced is set where the writer puts a blank after each delimiter.
+	spaced bool
+	// hasBlankRows is set where rows of empty fields are to be left out.
+	hasBlankRows bool
 }
 
-// A csvTable reads its files' fields as text, under the names f0, f1 and so on.
-type csvTable struct {
-	conn    conn
-	names   []string
-	runs    []csvRun
-	guesses []guess
-	rows    int
+// readerSQL reads the fields as text, under the names f0, f1 and so on.
+func (l layout) readerSQL(files []*located, served int, items, options string) string {
+	names, fields, values, encoding := make([]string, l.width), make([]string, l.width), make([]string, l.width), "utf-8"
+	for i := range fields {
+		names[i] = fmt.Sprint("f", i)
+		if fields[i], values[i] = names[i]+": 'VARCHAR'", names[i]; l.spaced && i > 0 {
+			values[i] = fmt.Sprintf("nullif(ltrim(%s, ' '), '') AS %[1]s", names[i])
+		}
+	}
+	if l.utf16 {
+		encoding = "utf-16"
+	}
+	sql := fmt.Sprintf(`SELECT %s FROM read_csv(%s, columns = {%s}, auto_detect = false, strict_mode = true, hive_partitioning = false, `+
+		`header = %t, quote = '"', escape = '"', delim = %s, skip = %d, encoding = '%s', compression = '%s', allow_quoted_nulls = %t%s)`,
+		strings.Join(values[:served], ", ")+items, pathsSQL(files...), strings.Join(fields, ", "),
+		l.hasHeader, sqlgen.QuoteText(string(l.delimiter)), l.skip, encoding, l.compression, l.allQuoted, options)
+	if l.hasBlankRows {
+		sql += " WHERE trim(concat(" + strings.Join(names, ", ") + "), ' ') <> ''"
+	}
+	return sql
 }
 
 // inspectCSV reads every row: a type chosen from a sample would fail on a later value, or round it.
-func (c conn) inspectCSV(ctx context.Context, files []file, parts partitions) (s shape) {
-	t := &csvTable{conn: c}
-	if s.fault = t.readHeaders(files); t.names == nil {
-		return s
-	}
-	t.guesses = make([]guess, len(t.names))
-	for _, run := range t.runs {
-		if err := t.scan(ctx, run, ""); err != nil && s.fault == nil {
-			s.fault = t.explain(run, err)
-			_ = t.scan(ctx, run, ", ignore_errors = true") // only for the best guess at the types
+func (v *visit) inspectCSV(ctx context.Context, o *options, f *located) (*contents, error) {
+	var head []byte
+	err := f.use(ctx, v.source.store, func(r io.Reader) (err error) {
+		// DuckDB takes a compressed file that is cut short for a whole one.
+		if head, err = io.ReadAll(io.LimitReader(r, headSize)); err == nil && f.at.compression != "none" {
+			_, err = io.Copy(io.Discard, r)
 		}
-	}
-	var items []string
-	for i, name := range t.names {
-		items = append(items, s.add(name, fmt.Sprint("f", i), &t.guesses[i]))
-		var header guess
-		if header.see(name); header.isTyped() {
-			s.warnings = append(s.warnings, fmt.Sprintf("the first line is read as the columns' names, though it holds the value %q", name))
-		} else if name == unnamed(i) {
-			s.warnings = append(s.warnings, fmt.Sprintf("column %d has no name on the first line, and is served as %s", i+1, name))
-		}
-	}
-	partitionItems, option := parts.addTo(&s, c.source.folder)
-	readers := make([]string, len(t.runs))
-	for i, run := range t.runs {
-		readers[i] = t.readerSQL(run, option)
-	}
-	s.sql = "SELECT " + strings.Join(append(items, partitionItems...), ", ") + " FROM (" + strings.Join(readers, " UNION ALL ") + ")"
-	s.rows = float64(t.rows)
-	return s
-}
-
-func (t *csvTable) readHeaders(files []file) error {
-	for _, f := range files {
-		l, names, err := t.conn.source.folder.header(f)
-		switch {
-		case err != nil:
-			return err
-		case t.names == nil:
-			t.names = names
-		case !slices.Equal(names, t.names):
-			return unlike(files[0], f, "their first lines name different columns")
-		}
-		if len(t.runs) == 0 || t.runs[len(t.runs)-1].layout != l {
-			t.runs = append(t.runs, csvRun{layout: l})
-		}
-		last := &t.runs[len(t.runs)-1]
-		last.files = append(last.files, f)
-	}
-	return nil
-}
-
-func (t *csvTable) readerSQL(run csvRun, options string) string {
-	fields := make([]string, len(t.names))
-	for i := range fields {
-		fields[i] = fmt.Sprintf("f%d: 'VARCHAR'", i)
-	}
-	return fmt.Sprintf("SELECT * FROM read_csv(%s, columns = {%s}, %s%s)",
-		t.conn.source.folder.pathsSQL(run.files...), strings.Join(fields, ", "), run.layout.optionsSQL(), options)
-}
-
-func (t *csvTable) scan(ctx context.Context, run csvRun, options string) error {
-	columns := ducksource.Texts(len(t.names))
-	rows, err := t.conn.Conn.Query(ctx, t.readerSQL(run, options), columns)
-	if err != nil {
 		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &contents{}
+	if c.layout, c.names, err = readHeader(head, o); err != nil {
+		return nil, malformed(f.file, "%v", err)
+	}
+	c.layout.compression, c.layout.width, c.guesses = f.at.compression, len(c.names), newGuesses(len(c.names), o)
+	blank, err := v.scan(ctx, f, c, "")
+	if err != nil {
+		c.fault = explain(f.file, c, err)
+		_, _ = v.scan(ctx, f, c, ", ignore_errors = true") // only for the best guess at the types
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	// Some writers end each line with a delimiter.
+	for last := len(c.names) - 1; last > 0 && c.layout.hasHeader && c.names[last] == unnamed(last) && c.guesses[last].sampled == 0; last-- {
+		c.names, c.guesses = c.names[:last], c.guesses[:last]
+	}
+	c.warnings = headerWarnings(c.names, o)
+	if c.layout.hasBlankRows = blank > 0 && c.layout.width > 1 && o.BlankRows != "keep"; c.layout.hasBlankRows {
+		c.rows, c.warnings = c.rows-blank, append(c.warnings, blankRowsWarning(f.file, blank))
+	}
+	return c, nil
+}
+
+func blankRowsWarning(f file, count int) string {
+	return fmt.Sprintf(`file %q: left out %d rows whose every field is empty; "blank_rows: keep" serves them`, f.path, count)
+}
+
+func (v *visit) scan(ctx context.Context, f *located, c *contents, options string) (blankRows int, _ error) {
+	columns := ducksource.Texts(len(c.names))
+	rows, err := v.Conn.Query(ctx, c.layout.readerSQL([]*located{f}, len(c.names), "", options), columns)
+	if err != nil {
+		return 0, err
 	}
 	defer func() { _ = rows.Close() }() // it reports nothing
-	for b := connectors.NewBatch(columns); ; t.rows += b.Len {
+	for b := connectors.NewBatch(columns); ; c.rows += b.Len {
 		if err := rows.Next(b); errors.Is(err, io.EOF) {
-			return nil
+			return blankRows, nil
 		} else if err != nil {
-			return err
+			return 0, err
 		}
 		for i := range b.Columns {
-			t.guesses[i].delimiter = run.layout.delimiter
-			t.guesses[i].seeAll(&b.Columns[i])
+			c.guesses[i].delimiter = c.layout.delimiter
+			c.guesses[i].seeAll(&b.Columns[i])
+		}
+		for row := range b.Len {
+			if !slices.ContainsFunc(b.Columns, func(v connectors.Vector) bool { return len(bytes.TrimLeft(v.Bytes(row), " ")) > 0 }) {
+				blankRows++
+			}
 		}
 	}
 }
 
 var (
-	faultFile = regexp.MustCompile(`\n  file = (.*)\n`)
 	faultLine = regexp.MustCompile(`^CSV Error on Line: (\d+)`)
+	blankLine = regexp.MustCompile(`^CSV Error on Line: \d+\nOriginal Line:\s*\nExpected Number`)
 )
 
+const encodingAdvice = `set "encoding", as in windows-1252, or save the file as UTF-8`
+
 // explain rewrites DuckDB's report, which goes on to advise options that would skip the row.
-func (t *csvTable) explain(run csvRun, err error) error {
-	message, f := err.Error(), run.files[0]
-	if match := faultFile.FindStringSubmatch(message); match != nil {
-		f.path = t.conn.source.folder.relative(match[1])
-	}
-	line := "a line"
+func explain(f file, c *contents, err error) error {
+	message, line := err.Error(), "a line"
 	if match := faultLine.FindStringSubmatch(message); match != nil {
 		line = "line " + match[1]
 	}
 	switch {
+	case blankLine.MatchString(message):
+		return malformed(f, "%s holds only blanks; empty it, or remove it", line)
 	case strings.Contains(message, "\nExpected Number of Columns"):
-		return badCSV(f, "%s does not have the header's %d fields", line, len(t.names)).
-			WithHint("A value that holds %q must be in double quotes.", run.layout.delimiter)
+		return malformed(f, "%s does not have the header's %d fields", line, len(c.names)).
+			WithHint(`A value that holds %q must be in double quotes. If that sign or the header is wrong, set "delimiter" or "skip".`, c.layout.delimiter)
 	case strings.Contains(message, "\nValue with unterminated quote"):
-		return badCSV(f, "%s has a quote that is not closed, or one inside a value that is not doubled", line)
+		return malformed(f, "%s has a quote that is not closed, one inside a value that is not doubled, or another kind of line end", line)
 	case strings.Contains(message, "\nInvalid unicode"):
-		return badCSV(f, "%s is not text in UTF-8; save the file as that", line)
+		return malformed(f, "%s is not text in UTF-8; %s", line, encodingAdvice)
 	case strings.Contains(message, "\nMaximum line size"):
-		return badCSV(f, "%s is longer than 2 MB, or has a quote that is not closed", line)
+		return malformed(f, "%s is longer than 2 MB, or has a quote that is not closed", line)
 	case strings.HasPrefix(message, "The CSV Parser state machine"):
-		return badCSV(f, "it mixes kinds of line end, or has a stray quote")
+		return malformed(f, "it mixes kinds of line end, or has a stray quote")
 	case sqlerr.Is(err, sqlerr.CharacterNotInRepertoire):
-		return badCSV(f, "it holds a zero byte, which text cannot")
+		return malformed(f, "it holds a zero byte, which text cannot")
 	}
 	first, _, _ := strings.Cut(message, "\n")
-	return sqlerr.New(sqlerr.From(err).Code, "file %q: %s", f.path, first)
+	if code := sqlerr.From(err).Code; code != sqlerr.InternalError {
+		return sqlerr.New(code, "file %q: %s", f.path, first)
+	}
+	return malformed(f, "%s", first)
 }

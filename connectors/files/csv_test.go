@@ -27,6 +27,10 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"semicolons.csv": change(",", ";"), "bars.csv": change(",", "|"), "utf16.csv": utf16, "zipped.csv.gz": zipped.String(),
 		"german.csv": change(",", ";", "1234.50", "1.234,5", "0.25", "0,25"), "grouped.csv": change("1234.50", `"1,234.5"`),
 		"sep.csv": "\ufeffsep=;\r\n" + change(",", ";", "\n", "\r\n"), "blank.csv": "\n\n" + change("\n", "\n\n"),
+		"empty.csv": change("\n5003", "\n,,,\n5003"), "trailing.csv": change("\n", ",\n"), "spaced.csv": change(",", ", "),
+		"french.csv":   change(",", ";", "1234.50", "1\u00a0234,5", "0.25", "0,25", "2024-02-29", "29/02/2024"),
+		"american.csv": change("2024-02-29", "2/29/2024"), "dotted.csv": change("2024-02-29", "29.02.2024"),
+		"named.csv": change("2024-02-29", `"February 29, 2024"`), "oracle.csv": change("2024-02-29", "29-FEB-2024"),
 		"unended.csv": strings.TrimSuffix(clean, "\n"), "padded.csv": change("paid", " paid ", "0.25,", " .25 , "),
 		"quoted.csv": "\ufeff\"" + strings.TrimSuffix(change(",", `","`, "\n", "\"\n\""), `"`),
 	}
@@ -35,7 +39,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		name, _, _ := strings.Cut(path, ".")
 		c.Expect(t, name, want)
 	}
-	if c.Log.Len() > 0 {
+	if log := c.Log.String(); strings.Count(log, "\n") != 1 || !strings.Contains(log, "left out 1 rows") {
 		t.Errorf("logged %s", c.Log)
 	}
 }
@@ -58,6 +62,9 @@ func TestEveryValueDecidesTheType(t *testing.T) {
 		{`""|1`, "bigint", "NULL|1"},
 		{"TRUE|false", "boolean", "t|f"},
 		{"01/02/2024|03/04/2024", "text", ""},
+		{"13.02.2024 8:30|1.3.2024|01.03.2024 12:05:09 AM", "timestamp without time zone", "2024-02-13 08:30:00|2024-03-01 00:00:00|2024-03-01 00:05:09"},
+		{"13/02/2024|02/13/2024", "text", ""},
+		{"123 456 789|1", "text", ""},
 		{"2024-02-29|2023-02-29", "text", ""},
 		{"08:30|23:59:59.5", "time without time zone", "08:30:00|23:59:59.5"},
 		{"2024-02-29|2024-03-01T08:30|2024-03-01 08:30:00.1234560", "timestamp without time zone",
@@ -101,7 +108,8 @@ func TestABadRowFailsItsTable(t *testing.T) {
 		"stra\xdfe,b\n1,2\n":             "not text in UTF-8",
 		"a,b\r\n1,2\n3,4\r\n":            "mixes kinds of line end",
 		"Report\na;b\n1;2\n3;4\n":        "first line must name the columns",
-		"Report,,\na,b,c\n1,2,3\n":       "first line must name the columns",
+		"Report,,\n\na,b,c\n1,2,3\n":     `set "skip: 2"`,
+		"a,b\n1,2\n  \n3,4\n":            "line 3 holds only blanks",
 		"1,Oslo\n2,Bergen\n":             `starts with the value "1"`,
 		"":                               "first line must name the columns",
 		"PK\x03\x04\x14\x00\x06\x00\x08": "not text",

@@ -1,17 +1,18 @@
-// Package files is the connector for a folder of Parquet and CSV files. Each file, and each sub-folder of like files,
-// is a table: a view in an engine that reaches nothing outside the folder.
+// Package files is the connector for a folder of data files, on this machine or in S3. Each file, and each sub-folder of
+// like files, is a table. An engine of the source's own reads them, or copies of them, and reaches nothing else.
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/ducksource"
 	"github.com/pgweave/pgweave/internal/engine"
@@ -25,8 +26,12 @@ func Connector() connectors.Connector {
 
 type source struct {
 	ducksource.Source
-	// folder is set once, before the first connection.
-	folder folder
+	defaults *options
+	// declared has, by folded name, the options of the tables that the catalog has entries for.
+	declared map[string]*options
+	// store and the shelf's folder are set before the first connection.
+	store store
+	shelf shelf
 
 	mu sync.Mutex
 	// tables has, by folded name, every table that the folder has held.
@@ -37,51 +42,57 @@ func open(c connectors.Config) (connectors.Source, error) {
 	if c.Path == "" || c.DSN != "" {
 		return nil, errors.New(`a files source needs "path", and takes no "dsn"`)
 	}
-	return &source{Source: ducksource.Source{Config: c}, tables: map[string]*table{}}, nil
+	s := &source{Source: ducksource.Source{Config: c}, declared: map[string]*options{}, tables: map[string]*table{}}
+	var mistakes catalog.Mistakes
+	s.defaults = (&options{keepsCopies: c.Entry.AllowCopies}).with(c.Entry.File, c.Entry.Place, &mistakes)
+	for remote, entry := range c.Tables {
+		_, name, _ := ducksource.Conn{}.Resolve(remote) // discovery reports a name that is wrong
+		o := s.defaults.with(entry.File, entry.Place, &mistakes)
+		o.columns, o.keepsCopies = entry.Columns, o.keepsCopies && entry.AllowCopies
+		if s.declared[ducksource.Fold(name)] = o; o.Path != "" {
+			s.tables[ducksource.Fold(name)] = newTable(name, o)
+		}
+	}
+	return s, mistakes.Err()
 }
 
-func (s *source) Connect(context.Context) (connectors.Conn, error) {
-	attached, err := s.Attach(s.locate)
+func (s *source) Connect(ctx context.Context) (connectors.Conn, error) {
+	attached, err := s.Attach(func() (o engine.Options, err error) {
+		if strings.HasPrefix(s.Config.Path, "s3://") {
+			s.store, err = openBucket(ctx, s.Config.Path, s.Config.Entry.S3)
+		} else {
+			s.store, err = openFolder(s.Config.Path)
+		}
+		if err == nil {
+			err = s.shelf.open(s.Config.TempDir)
+		}
+		local, _ := s.store.(folder)
+		return engine.Options{Folder: cmp.Or(string(local), s.shelf.dir), Scratch: s.shelf.dir}, err
+	})
 	if err != nil {
 		return nil, err
 	}
 	return conn{attached, s}, nil
 }
 
-func (s *source) locate() (engine.Options, error) {
-	path, err := filepath.EvalSymlinks(s.Config.Path)
-	if err != nil {
-		return engine.Options{}, err
-	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return engine.Options{}, errors.New("it is not a folder; name the folder that holds the files")
-	}
-	s.folder = folder(path)
-	return engine.Options{Folder: path}, nil
-}
+func (s *source) Close() error { return errors.Join(s.Source.Close(), os.RemoveAll(s.shelf.dir)) }
 
-// list gives the entries of the folder by the folded name of the table that they stand for.
-func (s *source) list() (map[string][]entry, error) {
-	entries, err := s.folder.entries()
+// list looks at the top of the folder. It gives all tables by folded name, with those that are gone.
+func (s *source) list(ctx context.Context) (map[string]*table, listing, error) {
+	files, folders, err := s.store.list(ctx, ".", false)
 	if err != nil {
-		return nil, s.Unreachable(err)
+		return nil, nil, cmp.Or(ctx.Err(), s.Unreachable(err))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	byTable := map[string][]entry{}
-	for _, e := range entries {
+	top := listing{}
+	for _, e := range entriesOf(files, folders, s.defaults) {
 		key := ducksource.Fold(e.table)
-		if byTable[key] = append(byTable[key], e); s.tables[key] == nil {
-			s.tables[key] = &table{name: e.table, busy: make(chan struct{}, 1)}
+		if top[key] = append(top[key], e); s.tables[key] == nil {
+			s.tables[key] = newTable(e.table, cmp.Or(s.declared[key], s.defaults))
 		}
 	}
-	return byTable, nil
-}
-
-func (s *source) known() map[string]*table {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return maps.Clone(s.tables)
+	return maps.Clone(s.tables), top, nil
 }
 
 type conn struct {
@@ -89,105 +100,52 @@ type conn struct {
 	source *source
 }
 
-func (c conn) listSchema(schema string) (map[string][]entry, error) {
+func (c conn) visitSchema(ctx context.Context, schema string) (*visit, error) {
 	if name := ducksource.Unquote(schema); ducksource.Fold(name) != ducksource.DefaultSchema {
 		return nil, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist: a folder has only %q", name, ducksource.DefaultSchema)
 	}
-	return c.source.list()
+	return c.visit(ctx)
 }
 
-func (c conn) TableNames(_ context.Context, schema string) ([]string, error) {
-	byTable, err := c.listSchema(schema)
+// TableNames leaves out the tables that have a path in the catalog, which asks for them by name.
+func (c conn) TableNames(ctx context.Context, schema string) ([]string, error) {
+	v, err := c.visitSchema(ctx, schema)
+	if err != nil {
+		return nil, err
+	}
 	names := []string{}
-	for _, entries := range byTable {
-		if files, err := c.source.folder.files(entries); len(files) > 0 || err != nil {
+	for key, entries := range v.top {
+		if v.tables[key].options.Path != "" {
+			continue
+		}
+		found, err := v.find(ctx, v.tables[key])
+		if isPassing(ctx, err) {
+			return nil, err
+		} else if len(found.files) > 0 || err != nil {
 			names = append(names, entries[0].table)
 		}
 	}
 	slices.Sort(names)
-	return names, err
+	return names, nil
 }
 
 func (c conn) Tables(ctx context.Context, schema string, names []string) ([]connectors.Table, error) {
-	byTable, err := c.listSchema(schema)
+	v, err := c.visitSchema(ctx, schema)
 	if err != nil {
 		return nil, err
 	}
 	var tables []connectors.Table
-	known := c.source.known()
 	for _, name := range names {
 		key := ducksource.Fold(name)
-		if byTable[key] == nil {
+		t := v.tables[key]
+		if t == nil || v.top[key] == nil && t.options.Path == "" {
 			continue
 		}
-		s, err := known[key].refresh(ctx, c, byTable[key], true)
-		if err != nil {
+		s, err := v.discover(ctx, t)
+		if v.release(); err != nil {
 			return nil, err
 		}
 		tables = append(tables, connectors.Table{Remote: []string{ducksource.DefaultSchema, name}, Columns: slices.Clone(s.columns), Rows: s.rows})
 	}
 	return tables, nil
-}
-
-func (c conn) Describe(ctx context.Context, sql string) ([]connectors.Column, error) {
-	blame, err := c.prepare(ctx, sql, true)
-	if err != nil {
-		return nil, err
-	}
-	columns, err := c.Conn.Describe(ctx, sql)
-	return columns, blame(err)
-}
-
-func (c conn) Query(ctx context.Context, sql string, columns []connectors.Type) (connectors.Rows, error) {
-	blame, err := c.prepare(ctx, sql, false)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := c.Conn.Query(ctx, sql, columns)
-	return rows, blame(err)
-}
-
-// prepare brings up to date the views that a query may read. A table that cannot be read has none,
-// and blame turns DuckDB's complaint of that into the cause.
-func (c conn) prepare(ctx context.Context, sql string, discovering bool) (blame func(error) error, err error) {
-	byTable, err := c.source.list()
-	if err != nil {
-		return nil, err
-	}
-	faults, folded := map[string]error{}, ducksource.Fold(sql)
-	for key, t := range c.source.known() {
-		if !mentions(folded, key) {
-			continue
-		}
-		s, err := t.refresh(ctx, c, byTable[key], discovering)
-		if err != nil {
-			return nil, err
-		}
-		faults[key] = s.fault
-	}
-	return func(err error) error {
-		if !sqlerr.Is(err, sqlerr.UndefinedTable) {
-			return err
-		}
-		missing, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "Table with name "), " does not exist")
-		if fault := faults[ducksource.Fold(ducksource.Unquote(missing))]; fault != nil {
-			return fault
-		}
-		return err
-	}, nil
-}
-
-// mentions may say yes for a table that the SQL does not read, which only costs a look at its files.
-func mentions(sql, name string) bool {
-	isWord := func(i int) bool { return i >= 0 && i < len(sql) && (sql[i] == '_' || sql[i] >= 'a' && sql[i] <= 'z') }
-	name = strings.ReplaceAll(name, `"`, `""`)
-	for from := 0; ; from++ {
-		i := strings.Index(sql[from:], name)
-		if i < 0 {
-			return false
-		}
-		if from += i; !isWord(from-1) && !isWord(from+len(name)) {
-			return true
-		}
-	}
 }

@@ -1,124 +1,82 @@
 package files
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strconv"
 	"strings"
-
-	"github.com/pgweave/pgweave/internal/engine"
-	"github.com/pgweave/pgweave/internal/sqlerr"
 )
 
-// A folder is an absolute path without links. Other paths are relative to it, and have slashes.
+// A folder is a store on this machine: an absolute path without links. A link inside it may not lead out.
 type folder string
 
-// An entry is a file or a sub-folder at the top of the folder.
-type entry struct{ name, table string }
-
-// A file is one state of a data file.
-type file struct {
-	path           string
-	size, modified int64
-}
-
-var dataSuffix = regexp.MustCompile(`(?i)\.(parquet|[ct]sv(\.gz)?)$`)
-
-func (f file) isParquet() bool { return strings.EqualFold(filepath.Ext(f.path), ".parquet") }
-
-func (f file) isCompressed() bool { return strings.EqualFold(filepath.Ext(f.path), ".gz") }
-
-// isHidden is true of the names under which editors, archivers and writers of Parquet keep their own files.
-func isHidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "~$")
-}
-
-func (d folder) entries() ([]entry, error) {
-	found, err := os.ReadDir(string(d))
-	var entries []entry
-	for _, e := range found {
-		if name := e.Name(); !isHidden(name) && (e.IsDir() || dataSuffix.MatchString(name)) {
-			entries = append(entries, entry{name: name, table: dataSuffix.ReplaceAllString(name, "")})
-		}
+func openFolder(path string) (store, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return nil, errors.New("it is not a folder; name the folder that holds the files")
+	}
+	return folder(path), nil
 }
 
-// files finds the data files of a table, in the order of their paths. A link may not lead out of the folder.
-func (d folder) files(entries []entry) ([]file, error) {
+const linkToFolder = "it is a link to a folder"
+
+func (d folder) list(_ context.Context, dir string, deep bool) (files []file, folders []string, err error) {
 	root, err := os.OpenRoot(string(d))
 	if err != nil {
-		return nil, ioError(".", err)
+		return nil, nil, err
 	}
 	defer func() { _ = root.Close() }() // nothing was written
-	var files []file
-	var owner string
-	for _, e := range entries {
-		found, err := walk(root.FS(), e.name)
+	err = fs.WalkDir(root.FS(), dir, func(path string, e fs.DirEntry, err error) error {
 		switch {
-		case err != nil:
-			return nil, err
-		case len(found) > 0 && len(files) > 0:
-			return nil, sqlerr.New(sqlerr.SourceError, "%q and %q would be the same table; rename one", owner, e.name)
-		case len(found) > 0:
-			files, owner = found, e.name
-		}
-	}
-	return files, nil
-}
-
-func walk(root fs.FS, top string) (files []file, err error) {
-	err = fs.WalkDir(root, top, func(path string, e fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return ioError(path, err)
-		case isHidden(e.Name()) && e.IsDir():
-			return fs.SkipDir
-		case isHidden(e.Name()) || e.IsDir() || e.Type() != fs.ModeSymlink && !dataSuffix.MatchString(path):
+		case errors.Is(err, fs.ErrNotExist) && path == dir:
 			return nil
-		}
-		info, err := fs.Stat(root, path)
-		switch {
 		case err != nil:
 			return ioError(path, err)
-		case info.IsDir():
-			return ioError(path, errors.New("it is a link to a folder"))
-		case !dataSuffix.MatchString(path):
-		case !info.Mode().IsRegular():
-			return ioError(path, errors.New("it is not a regular file"))
-		default:
-			files = append(files, file{path, info.Size(), info.ModTime().UnixNano()})
+		case path == dir, !e.IsDir() && isHidden(e.Name()):
+		case !e.IsDir():
+			files = append(files, describe(root, path))
+		case isHidden(e.Name()):
+			return fs.SkipDir
+		case !deep:
+			folders = append(folders, path)
+			return fs.SkipDir
 		}
 		return nil
 	})
-	return files, err
+	return files, folders, err
 }
 
-func ioError(path string, cause error) error {
-	if failure, ok := errors.AsType[*fs.PathError](cause); ok {
-		cause = failure.Err
+func describe(root *os.Root, path string) file {
+	switch info, err := root.Stat(path); {
+	case err != nil:
+		return file{path: path, flaw: errors.Unwrap(err).Error()}
+	case info.IsDir():
+		return file{path: path, flaw: linkToFolder}
+	case !info.Mode().IsRegular():
+		return file{path: path, flaw: "it is not a regular file"}
+	default:
+		return file{path: path, size: info.Size(), version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
 	}
-	return sqlerr.New(sqlerr.IOError, "cannot read %q: %v", path, cause)
+}
+
+func (d folder) open(_ context.Context, f file) (io.ReadCloser, error) {
+	return os.OpenInRoot(string(d), f.path)
 }
 
 var wildcards = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
-// pathsSQL lists files for one of DuckDB's readers, which take every path for a pattern.
-func (d folder) pathsSQL(files ...file) string {
-	quoted := make([]string, len(files))
-	for i, f := range files {
-		// The folder's own path cannot be escaped, as it is what the engine allows. A pattern that matches nothing is read as it stands.
-		if !strings.Contains(string(d), "[") {
-			f.path = wildcards.Replace(f.path)
-		}
-		quoted[i] = engine.Quote(filepath.Join(string(d), f.path))
+func (d folder) locate(f file) location {
+	at := location{path: filepath.Join(string(d), f.path)}
+	// The folder's own path cannot be escaped, as it is what the engine allows. A pattern that matches nothing is read as it stands.
+	if at.pattern = at.path; !strings.Contains(string(d), "[") {
+		at.pattern = filepath.Join(string(d), wildcards.Replace(f.path))
 	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
-// relative takes the folder's own path out of a message.
-func (d folder) relative(message string) string {
-	return strings.ReplaceAll(message, string(d)+string(filepath.Separator), "")
+	return at
 }

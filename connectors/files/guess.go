@@ -1,19 +1,19 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/ducksource"
-	"github.com/pgweave/pgweave/internal/engine"
+	"github.com/pgweave/pgweave/internal/sqlgen"
 	"github.com/pgweave/pgweave/internal/types"
 )
 
 // A kind is a set of ways to read a field.
-type kind uint8
+type kind uint16
 
 const (
 	boolean kind = 1 << iota
@@ -21,25 +21,45 @@ const (
 	timeOfDay
 	timestamp
 	timestamptz
+	speltDate
+	speltTimestamp
 	// pointed numbers are written 1,234.5 and comma ones 1.234,5.
 	pointed
 	comma
-	everyKind = comma<<1 - 1
+	// document is an object or an array of JSON.
+	document
+	everyKind = document<<1 - 1
+	timeKinds = date | timeOfDay | timestamp | timestamptz | speltDate | speltTimestamp
 )
 
 // A guess finds the type that holds every value of a column of text exactly. In doubt, the column stays text.
 type guess struct {
+	options   *options
 	delimiter rune
-	ruledOut  kind
+	// native, where the format settles the type, is DuckDB's name for it.
+	native   string
+	ruledOut kind
+	// spellingsOut has a bit for each of the options' spellings.
+	spellingsOut uint16
 	// fitting counts the values before odd, which ruled out the last kind.
 	fitting        int
-	odd            string
+	first, odd     string
 	pointed, comma numbers
 	// marked is a number with a point or a comma in it.
 	marked string
 	padded bool
+	// mixed is set where such numbers are in files of different delimiters.
+	mixed bool
 	// figures counts, among the first values, those that a person would take for a number or a date.
 	sampled, figures int
+}
+
+func newGuesses(count int, o *options) []guess {
+	guesses := make([]guess, count)
+	for i := range guesses {
+		guesses[i].options = o
+	}
+	return guesses
 }
 
 const sampleSize = 100
@@ -47,7 +67,7 @@ const sampleSize = 100
 // figureSyntax leaves room for a currency, a unit or a month's name.
 var figureSyntax = regexp.MustCompile(`^\PL*(?:\pL{1,3}[^\pL\pN]+)?\pN\PL*(?:\pL{1,3}\PL*)?$`)
 
-func (g *guess) isSettled() bool { return g.ruledOut == everyKind && g.sampled == sampleSize }
+func (g *guess) isSettled() bool { return g.ruledOut == everyKind && g.sampled >= sampleSize }
 
 func (g *guess) fits(k kind) bool { return g.fitting > 0 && g.ruledOut&k == 0 }
 
@@ -66,65 +86,101 @@ func (g *guess) seeAll(v *connectors.Vector) {
 	}
 }
 
+// see takes a field of which nothing is known but its text.
 func (g *guess) see(field string) {
+	switch g.options.Decimal {
+	case "point":
+		g.seeAs(field, everyKind&^(document|comma))
+	case "comma":
+		g.seeAs(field, everyKind&^(document|pointed))
+	default:
+		g.seeAs(field, everyKind&^document)
+	}
+}
+
+func (g *guess) seeAs(field string, possible kind) {
+	if g.native != "" || g.options.isNull(field) {
+		return
+	}
 	value := strings.Trim(field, " ")
 	if g.padded = g.padded || value != field || value == ""; value == "" {
 		return
 	}
 	if g.sampled < sampleSize {
-		if g.sampled++; figureSyntax.MatchString(value) {
+		if g.sampled++; possible != timeKinds && figureSyntax.MatchString(value) {
 			g.figures++
 		}
 	}
 	if g.ruledOut == everyKind {
 		return
 	}
-	var k kind
-	if g.ruledOut&pointed == 0 && g.pointed.see(value, '.', ',') {
-		k |= pointed
-	}
-	if g.ruledOut&comma == 0 && g.comma.see(value, ',', '.') {
-		k |= comma
-	}
-	if k == 0 {
-		k = otherKind(value)
-	} else if g.marked == "" && strings.ContainsAny(value, ".,") {
-		g.marked = value
-	}
-	if g.ruledOut |= everyKind &^ k; g.ruledOut == everyKind {
-		g.odd = value
-	} else {
-		g.fitting++
+	if g.ruledOut |= everyKind &^ g.kindsOf(value, possible&^g.ruledOut); g.ruledOut == everyKind {
+		g.odd = excerpt(value)
+	} else if g.fitting++; g.first == "" {
+		g.first = excerpt(value)
 	}
 }
 
-// The hour stops at 23 and the second at 59, and a seventh digit after the point can only be a zero, so nothing rounds.
-const clockSyntax = `(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6}0*)?)?`
+// excerpt keeps none of the batch that a value came from.
+func excerpt(value string) string { return fmt.Sprintf("%.40s", value) }
 
-var (
-	clockOnly = regexp.MustCompile(`^` + clockSyntax + `$`)
-	afterDate = regexp.MustCompile(`^[ T]` + clockSyntax + `$`)
-	withZone  = regexp.MustCompile(`^[ T]\d\d:\d\d:\d\d(?:\.\d{1,6}0*)?(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)$`)
-)
+func (g *guess) kindsOf(value string, possible kind) kind {
+	k := document
+	if possible&pointed != 0 && g.pointed.see(value, '.', ',') {
+		k |= pointed
+	}
+	if possible&comma != 0 && g.comma.see(value, ',', '.') {
+		k |= comma
+	}
+	if k == document {
+		k |= otherKind(value)
+	} else if g.marked == "" && strings.ContainsAny(value, ".,") {
+		g.marked = excerpt(value)
+	}
+	if possible&speltTimestamp != 0 {
+		k |= g.seeSpelt(value)
+	}
+	return k & possible
+}
 
-func otherKind(value string) kind {
-	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
-		return boolean
+// merge adds what was seen of the column in another file.
+func (g *guess) merge(other *guess) {
+	wasOpen := g.ruledOut != everyKind
+	g.ruledOut, g.spellingsOut = g.ruledOut|other.ruledOut, g.spellingsOut|other.spellingsOut
+	if g.fittingSpellings() == nil {
+		g.ruledOut |= speltDate | speltTimestamp
 	}
-	day, rest := value[:min(len(value), len(time.DateOnly))], value[min(len(value), len(time.DateOnly)):]
-	if len(value) > 2 && value[2] == ':' && clockOnly.MatchString(value) {
-		return timeOfDay
+	if wasOpen && g.ruledOut == everyKind {
+		g.odd = cmp.Or(other.odd, other.marked, other.first)
 	}
-	switch t, err := time.Parse(time.DateOnly, day); {
-	case err != nil || t.Year() == 0:
-	case rest == "":
-		return date | timestamp
-	case afterDate.MatchString(rest):
-		return timestamp
-	case withZone.MatchString(rest) && clockOnly.MatchString(rest[1:9]):
-		return timestamptz
+	if wasOpen {
+		g.fitting += other.fitting
 	}
-	return 0
+	// Where a file's numbers have marks, its delimiter says what those are likely to mean.
+	if g.marked == "" {
+		g.marked, g.delimiter = other.marked, other.delimiter
+	} else if other.marked != "" && other.delimiter != g.delimiter {
+		g.mixed = true
+	}
+	g.first, g.padded = cmp.Or(g.first, other.first), g.padded || other.padded
+	g.sampled, g.figures = g.sampled+other.sampled, g.figures+other.figures
+	g.pointed.merge(other.pointed)
+	g.comma.merge(other.comma)
+}
+
+// A reading is a column, and the SQL that makes it from text.
+type reading struct {
+	column       connectors.Column
+	sql, warning string
+}
+
+func castTo(native, name, value string) reading {
+	return reading{column: ducksource.Column(name, native), sql: "CAST(" + value + " AS " + native + ")"}
+}
+
+// parsedAs reads text as PostgreSQL does.
+func parsedAs(o types.OID, name, value string) reading {
+	return reading{column: connectors.Column{Remote: name, Native: "VARCHAR", Type: o.Type(), Read: ducksource.ParseSQL(o, "{0}")}, sql: value}
 }
 
 var plainKinds = []struct {
@@ -132,101 +188,86 @@ var plainKinds = []struct {
 	native string
 }{{boolean, "BOOLEAN"}, {date, "DATE"}, {timeOfDay, "TIME"}, {timestamp, "TIMESTAMP"}, {timestamptz, "TIMESTAMP WITH TIME ZONE"}}
 
-// column describes the column, and gives the SQL that reads it from the text.
-func (g *guess) column(name, text string) (column connectors.Column, sql, warning string) {
-	value := text
+var textType = regexp.MustCompile(`(?i)^(text|varchar|char)`)
+
+// column leaves to the catalog's own conversion a column that it calls text, or gives a type while some files are unseen.
+func (g *guess) column(name, text string, isSampled bool) reading {
+	if nulls := g.options.NullIf; nulls != nil {
+		quoted := make([]string, len(nulls))
+		for i, null := range nulls {
+			quoted[i] = sqlgen.QuoteText(null)
+		}
+		text = "CASE WHEN " + text + " NOT IN (" + strings.Join(quoted, ", ") + ") THEN " + text + " END"
+	}
+	declared, asText, value := g.options.declaration(name), reading{column: ducksource.Column(name, "VARCHAR"), sql: text}, text
 	if g.padded {
 		value = "nullif(trim(" + text + ", ' '), '')"
 	}
+	switch {
+	case textType.MatchString(declared.Type):
+		return asText
+	case g.native != "":
+		return castTo(g.native, name, text)
+	case declared.Type != "" && isSampled:
+		return asText
+	case g.fits(speltTimestamp) && declared.Format == "" && (g.options.spelling != nil || g.ruledOut&(pointed|comma) == pointed|comma):
+		return g.spelt(name, value, asText)
+	case g.fits(document):
+		return parsedAs(types.JSONB, name, value)
+	}
 	for _, plain := range plainKinds {
 		if g.fits(plain.kind) {
-			return ducksource.Column(name, plain.native), "CAST(" + value + " AS " + plain.native + ")", ""
+			return castTo(plain.native, name, value)
 		}
 	}
+	if number, ok := g.number(name, value); ok {
+		return number
+	}
+	if declared.Type == "" {
+		asText.warning = g.doubt(name)
+	}
+	return asText
+}
+
+func (g *guess) spelt(name, value string, asText reading) reading {
+	switch fitting := g.fittingSpellings(); {
+	case len(fitting) > 1:
+		asText.warning = fmt.Sprintf(`column %q is text, since %q may be %s or %s; set "date_format"`, name, g.first, fitting[0].template, fitting[1].template)
+		return asText
+	case g.fits(speltDate):
+		return castTo("DATE", name, fitting[0].readSQL(value))
+	default:
+		return castTo("TIMESTAMP", name, fitting[0].readSQL(value))
+	}
+}
+
+func (g *guess) number(name, value string) (reading, bool) {
+	isTold := g.options.Decimal != ""
 	// Digits in groups with no fraction after them may as well be a list or an address.
-	asPointed := g.fits(pointed) && (!g.pointed.grouped || g.pointed.scale > 0)
-	asComma := g.fits(comma) && (!g.comma.grouped || g.comma.scale > 0) && g.delimiter != ','
+	asPointed := g.fits(pointed) && (isTold || !g.pointed.grouped || g.pointed.scale > 0)
+	asComma := g.fits(comma) && (isTold || (!g.comma.grouped || g.comma.scale > 0) && g.delimiter != ',')
 	// 1.234 is a thousand and more where semicolons are the custom, and 1,234 may be that anywhere.
 	ambiguous := g.fits(pointed|comma) && g.marked != "" && (g.delimiter == ';' || strings.Contains(g.marked, ","))
 	switch {
+	case g.mixed && g.fits(comma) && !isTold:
 	case asPointed && !ambiguous:
-		return g.pointed.column(name, value, ".", ",")
+		return g.pointed.column(name, value, ".", ","), true
 	case asComma && !ambiguous:
-		return g.comma.column(name, value, ",", ".")
+		return g.comma.column(name, value, ",", "."), true
+	}
+	return reading{}, false
+}
+
+// doubt says why a column that may have been meant as numbers or dates is text.
+func (g *guess) doubt(name string) string {
+	switch {
 	case g.isTyped():
-		warning = fmt.Sprintf("column %q is text, since %q can be read in more than one way", name, g.marked)
+		return fmt.Sprintf(`column %q is text, since %q can be read in more than one way; set "decimal"`, name, g.marked)
 	case leadingDigits(g.odd) == len(g.odd): // a code, with its leading zero
 	case g.fitting > 0:
-		warning = fmt.Sprintf("column %q is text, since %.40q is not of the type of the values before it", name, g.odd)
+		return fmt.Sprintf(`column %q is text, since %q is not of the type of the values before it; if it stands for NULL, set "null_if"`, name, g.odd)
 	case 2*g.figures > g.sampled:
-		warning = fmt.Sprintf("column %q is text, since %.40q is neither a plain number nor a date as YYYY-MM-DD", name, g.odd)
+		return fmt.Sprintf(`column %q is text, since %q is neither a plain number nor a date of a known spelling; for a date, set "date_format"`, name, g.odd)
 	}
-	return ducksource.Column(name, "VARCHAR"), text, warning
-}
-
-// numbers is what a column's values need, read with one choice of decimal mark.
-type numbers struct {
-	whole, scale                  int
-	grouped, exponent, pastBigint bool
-}
-
-func leadingDigits(s string) (n int) {
-	for n < len(s) && s[n] >= '0' && s[n] <= '9' {
-		n++
-	}
-	return n
-}
-
-// An exponent needs its sign, since 12E3 is more often a code.
-var exponentSyntax = regexp.MustCompile(`^[eE][+-]\d{1,3}$`)
-
-// maxDigits keeps well within what a numeric holds.
-const maxDigits = 1000
-
-// see takes no number with a leading zero or a plus, which are codes and telephone numbers.
-func (n *numbers) see(value string, mark, group byte) bool {
-	unsigned := strings.TrimPrefix(value, "-")
-	whole := leadingDigits(unsigned)
-	rest := unsigned[whole:]
-	if whole > 1 && unsigned[0] == '0' || len(value) > maxDigits {
-		return false
-	}
-	if whole >= 1 && whole <= 3 && unsigned[0] != '0' {
-		for len(rest) > 3 && rest[0] == group && leadingDigits(rest[1:]) == 3 {
-			whole, rest, n.grouped = whole+3, rest[4:], true
-		}
-	}
-	scale := 0
-	if len(rest) > 1 && rest[0] == mark && leadingDigits(rest[1:]) > 0 {
-		scale = leadingDigits(rest[1:])
-		rest = rest[1+scale:]
-	}
-	if whole+scale == 0 || rest != "" && !exponentSyntax.MatchString(rest) {
-		return false
-	}
-	const greatest, least = "9223372036854775807", "-9223372036854775808"
-	n.pastBigint = n.pastBigint || whole > len(greatest) || whole == len(greatest) && unsigned > greatest && value != least
-	n.whole, n.scale, n.exponent = max(n.whole, whole), max(n.scale, scale), n.exponent || rest != ""
-	return true
-}
-
-// column gives one of two precisions, so that a file can grow without changing its types.
-func (n *numbers) column(name, value, mark, group string) (column connectors.Column, sql, warning string) {
-	if n.grouped {
-		value = "replace(" + value + ", '" + group + "', '')"
-	}
-	if mark != "." {
-		value = "replace(" + value + ", '" + mark + "', '.')"
-	}
-	native := fmt.Sprintf("DECIMAL(%d,%d)", engine.DecimalDigits, n.scale)
-	switch digits := max(n.whole, 1) + n.scale; {
-	case n.exponent || digits > engine.DecimalDigits:
-		read := ducksource.ParseSQL(types.Numeric, "{0}")
-		return connectors.Column{Remote: name, Native: "VARCHAR", Type: types.Numeric.Type(), Read: read}, value, ""
-	case n.scale == 0 && !n.pastBigint:
-		native = "BIGINT"
-	case digits <= types.WordDigits:
-		native = fmt.Sprintf("DECIMAL(%d,%d)", types.WordDigits, n.scale)
-	}
-	return ducksource.Column(name, native), "CAST(" + value + " AS " + native + ")", ""
+	return ""
 }

@@ -1,12 +1,10 @@
 package files
 
 import (
-	"compress/gzip"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,104 +14,68 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/pgweave/pgweave/connectors/internal/ducksource"
-	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/internal/sqlgen"
 )
 
-// headSize is how much of a file is read to find its header.
-const headSize = 256 << 10
-
-// delimiters are tried in this order. A comma is the likeliest to stand inside a name.
-const delimiters = "\t;|,"
-
-// A layout is how a CSV file is written. It is settled here since DuckDB's own detection skips lines that do not fit.
-type layout struct {
-	delimiter rune
-	// skip counts the lines before the header.
-	skip              int
-	utf16, compressed bool
-	// allQuoted is set where the writer quotes every field, so that "" is no different from nothing.
-	allQuoted bool
-}
-
-func (l layout) optionsSQL() string {
-	encoding, compression := "utf-8", "none"
-	if l.utf16 {
-		encoding = "utf-16"
-	}
-	if l.compressed {
-		compression = "gzip"
-	}
-	return fmt.Sprintf(`auto_detect = false, strict_mode = true, hive_partitioning = false, header = true, quote = '"', escape = '"', `+
-		"delim = %s, skip = %d, encoding = '%s', compression = '%s', allow_quoted_nulls = %t",
-		sqlgen.QuoteText(string(l.delimiter)), l.skip, encoding, compression, l.allQuoted)
-}
-
-func (d folder) head(f file) ([]byte, error) {
-	opened, err := os.OpenInRoot(string(d), f.path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = opened.Close() }() // nothing was written
-	var r io.Reader = opened
-	if f.isCompressed() {
-		if r, err = gzip.NewReader(r); err != nil {
-			return nil, err
-		}
-	}
-	return io.ReadAll(io.LimitReader(r, headSize))
-}
-
-func badCSV(f file, format string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.BadCopyFileFormat, "file %q: %s", f.path, fmt.Sprintf(format, args...))
-}
+const (
+	// headSize is how much of a file is read to find its header, and headRows how many rows are looked at.
+	headSize = 256 << 10
+	headRows = 20
+	// delimiters are tried in this order. A comma is the likeliest to stand inside a name.
+	delimiters = "\t;|,"
+)
 
 var (
 	// preamble is blank lines, and the line by which a spreadsheet is told the delimiter.
-	preamble  = regexp.MustCompile(`^(?:sep=(.)\r?\n)?(?:\r?\n)*`)
-	allQuoted = regexp.MustCompile(`^"[^"]*"(?:[` + delimiters + `]"[^"]*")*(?:[\r\n]|$)`)
+	preamble  = regexp.MustCompile(`^(?:sep=(.)\n)?(?:[ ` + delimiters + `]*\n)*`)
+	allQuoted = regexp.MustCompile(`^"[^"]*"(?:[` + delimiters + `]"[^"]*")*(?:\n|$)`)
 	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
-// header gives a file's layout, and the names on its first line.
-func (d folder) header(f file) (l layout, names []string, err error) {
-	head, err := d.head(f)
-	if err != nil {
-		return l, nil, ioError(f.path, err)
-	}
-	l.compressed, l.utf16 = f.isCompressed(), strings.HasPrefix(string(head), "\xff\xfe")
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(head))
-	if err != nil || strings.HasPrefix(string(head), "\xfe\xff") {
-		return l, nil, badCSV(f, "it is not text in UTF-8; save it as that")
-	}
-	if strings.ContainsRune(text, 0) {
-		return l, nil, badCSV(f, "it holds a zero byte, so it is not text in UTF-8")
-	}
-	before := preamble.FindStringSubmatch(text)
-	l.skip, text = strings.Count(before[0], "\n"), lineEnds.Replace(text[len(before[0]):])
-	l.allQuoted = allQuoted.MatchString(text)
-	if l.delimiter = delimiterOf(text); before[1] != "" {
-		l.delimiter, _ = utf8.DecodeRuneInString(before[1])
-	}
-	rows := firstRows(text, l.delimiter)
-	if len(rows) == 0 {
-		return l, nil, badCSV(f, "its first line must name the columns, but is missing or has a stray quote")
-	}
-	if err := checkHeader(rows); err != nil {
-		return l, nil, badCSV(f, "%v", err)
-	}
-	return l, distinctNames(rows[0]), nil
+// A headRow is one of a file's first rows. above counts the lines before it.
+type headRow struct {
+	fields []string
+	above  int
 }
 
-func firstRows(text string, delimiter rune) (rows [][]string) {
+// readHeader gives the layout of a CSV file that starts so, and the names of its columns.
+func readHeader(head []byte, o *options) (l layout, names []string, err error) {
+	l.hasHeader, l.utf16 = o.Header != "none", strings.HasPrefix(string(head), "\xff\xfe")
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(head))
+	if err != nil || strings.HasPrefix(string(head), "\xfe\xff") {
+		return l, nil, errors.New("it is not text in UTF-8; " + encodingAdvice)
+	} else if strings.ContainsRune(text, 0) {
+		return l, nil, errors.New("it holds a zero byte, and so is damaged or is not text in UTF-8; " + encodingAdvice)
+	}
+	for text = lineEnds.Replace(text); l.skip < o.skip(); l.skip++ {
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	before := preamble.FindStringSubmatch(text)
+	l.skip, text = l.skip+strings.Count(before[0], "\n"), text[len(before[0]):]
+	l.allQuoted = allQuoted.MatchString(text)
+	if l.delimiter = cmp.Or(o.delimiter, delimiterOf(text)); before[1] != "" {
+		l.delimiter, _ = utf8.DecodeRuneInString(before[1])
+	}
+	header, _, _ := strings.Cut(text, "\n")
+	signs := strings.Count(header, string(l.delimiter))
+	l.spaced = l.hasHeader && signs > 0 && strings.Count(header, string(l.delimiter)+" ") == signs
+	rows := firstRows(text, l.delimiter)
+	for i := range rows {
+		rows[i].above += l.skip
+	}
+	names, err = namesOf(rows, o)
+	return l, names, err
+}
+
+func firstRows(text string, delimiter rune) (rows []headRow) {
 	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
-	for len(rows) < 20 {
-		row, err := r.Read()
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = delimiter, -1, delimiter != '\t' && delimiter != ' '
+	for len(rows) < headRows {
+		fields, err := r.Read()
 		if err != nil {
 			break
 		}
-		rows = append(rows, row)
+		line, _ := r.FieldPos(0)
+		rows = append(rows, headRow{fields, line - 1})
 	}
 	return rows
 }
@@ -123,16 +85,17 @@ func delimiterOf(text string) rune {
 	best, bestScore := ',', 0
 	for _, delimiter := range delimiters {
 		rows, score := firstRows(text, delimiter), 0
-		switch {
-		case len(rows) == 0:
-		case len(rows[0]) > 1:
-			score = 1
+		alike := func(to headRow) (count int) {
 			for _, row := range rows {
-				if len(row) == len(rows[0]) {
-					score++
+				if len(row.fields) == len(to.fields) && len(to.fields) > 1 {
+					count++
 				}
 			}
-		case len(rows) > 3 && !slices.ContainsFunc(rows[2:], func(row []string) bool { return len(row) != max(2, len(rows[2])) }):
+			return count
+		}
+		if len(rows) > 0 && alike(rows[0]) > 0 {
+			score = 1 + alike(rows[0])
+		} else if len(rows) > 2 && alike(rows[len(rows)-1]) >= max(2, len(rows)-4) {
 			score = 1 // a table under a title, which must not pass for one column
 		}
 		if score > bestScore {
@@ -142,22 +105,58 @@ func delimiterOf(text string) rune {
 	return best
 }
 
-// checkHeader tells a header from a title and from a row of data, either of which would cost the table a row.
-func checkHeader(rows [][]string) error {
-	const advice = "; the first line must name the columns"
-	header := rows[0]
-	named := len(slices.DeleteFunc(slices.Clone(header), func(name string) bool { return strings.TrimSpace(name) == "" }))
-	var first guess
-	first.see(header[0])
+func (r headRow) filled() (count int) {
+	for _, field := range r.fields {
+		if strings.TrimSpace(field) != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// namesOf tells a header from a title and from a row of data, either of which would cost the table a row.
+func namesOf(rows []headRow, o *options) ([]string, error) {
+	if len(rows) == 0 {
+		return nil, errors.New("its first line must name the columns, but is missing or has a stray quote")
+	}
+	header, widest := rows[0].fields, slices.MaxFunc(rows, func(a, b headRow) int { return a.filled() - b.filled() }).filled()
+	isTitle := func(r headRow) bool {
+		isIndexed := len(r.fields) == 2 && r.fields[0] == "" // as pandas writes one column
+		return r.filled() == 0 || r.filled() <= 2 && 2*r.filled() <= widest && !isIndexed
+	}
+	below := slices.IndexFunc(rows, func(r headRow) bool { return !isTitle(r) })
 	switch {
 	case !utf8.ValidString(strings.Join(header, "")):
-		return errors.New("it is not text in UTF-8; save it as that")
-	case named == 0, named == 1 && len(header) > 2, len(header) == 1 && len(rows) > 1 && len(rows[len(rows)-1]) > 1 && len(rows[1]) > 1:
-		return fmt.Errorf("it starts with %.40q, which names too few columns for the lines below"+advice, header[0])
-	case first.isTyped():
-		return fmt.Errorf("it starts with the value %.40q"+advice, header[0])
+		return nil, errors.New("it is not text in UTF-8; " + encodingAdvice)
+	case o.Header == "none":
+		return distinctNames(make([]string, len(header))), nil
+	case o.Header == "first":
+	case below != 0:
+		return nil, fmt.Errorf(`it starts with %.40q, but the first line must name the columns; set "skip: %d" if that is a title, or else "header: first"`,
+			strings.TrimSpace(strings.Join(header, " ")), rows[max(below, 0)].above)
+	case isValue(header[0]):
+		return nil, fmt.Errorf(`it starts with the value %.40q; set "header: none" if no line names the columns, or else "header: first"`, header[0])
 	}
-	return nil
+	return distinctNames(header), nil
+}
+
+func isValue(field string) bool {
+	g := guess{options: &options{}}
+	g.see(field)
+	return g.isTyped()
+}
+
+func headerWarnings(names []string, o *options) (warnings []string) {
+	for i, name := range names {
+		switch {
+		case o.Header != "":
+		case isValue(name):
+			warnings = append(warnings, fmt.Sprintf(`the first line is read as the columns' names, though it holds the value %q; "header" settles it`, name))
+		case name == unnamed(i):
+			warnings = append(warnings, fmt.Sprintf("column %d has no name on the first line, and is served as %s", i+1, name))
+		}
+	}
+	return warnings
 }
 
 func unnamed(place int) string { return fmt.Sprint("column", place+1) }

@@ -8,70 +8,79 @@ import (
 	"strings"
 
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/ducksource"
 	"github.com/pgweave/pgweave/internal/engine"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/internal/sqlgen"
 )
 
-// schemasSQL gives one file for each schema among some, with a column of it that DuckDB would read through a float.
+// schemasSQL gives each file with its rows, a sum of its schema, and a column that DuckDB would read through a float.
 const schemasSQL = `
-SELECT min(file_name), any_value(wide) FROM (
-  SELECT file_name, list_sort(list((column_id, name, duckdb_type)) FILTER (column_id > 0)) AS columns,
+SELECT file_name, CAST(num_rows AS VARCHAR), columns, wide FROM (
+  SELECT file_name, sha256(CAST(list_sort(list((column_id, name, duckdb_type)) FILTER (column_id > 0)) AS VARCHAR)) AS columns,
     min(name) FILTER (precision > %d) AS wide
   FROM parquet_schema(%s) GROUP BY 1)
-GROUP BY columns ORDER BY 1`
+JOIN parquet_file_metadata(%[2]s) USING (file_name)`
 
-func (c conn) inspectParquet(ctx context.Context, files []file, parts partitions) (s shape) {
-	folder := c.source.folder
-	if s.columns, s.fault = c.parquetColumns(ctx, files[0]); s.fault != nil {
-		return s
+// inspectParquet finds each file's own columns. DuckDB would cast them to the types of the first's, and round in silence.
+func (v *visit) inspectParquet(ctx context.Context, files []*located) error {
+	files = slices.DeleteFunc(slices.Clone(files), func(f *located) bool { return f.contents != nil })
+	if len(files) == 0 {
+		return nil
 	}
-	var items []string
-	for _, column := range s.columns {
-		items = append(items, sqlgen.QuoteName(column.Remote))
+	err := v.inspectFooters(ctx, files)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ctx.Err()
+	case len(files) > 1: // the halves show which file is at fault
+		if err := v.inspectParquet(ctx, files[:len(files)/2]); err != nil {
+			return err
+		}
+		return v.inspectParquet(ctx, files[len(files)/2:])
 	}
-	stored, paths := s.columns, folder.pathsSQL(files...)
-	partitionItems, option := parts.addTo(&s, folder)
-	s.sql = "SELECT " + strings.Join(append(items, partitionItems...), ", ") +
-		" FROM read_parquet(" + paths + ", hive_partitioning = false" + option + ")"
-	if s.fault = c.checkSchemas(ctx, files, stored); s.fault != nil {
-		return s
+	fault := *sqlerr.From(err)
+	if fault.Message = strings.ReplaceAll(fault.Message, files[0].at.path, files[0].path); fault.Code == sqlerr.InternalError {
+		fault.Code = sqlerr.SourceError
 	}
-	count, err := c.Ask(ctx, 1, "SELECT CAST(sum(num_rows) AS VARCHAR) FROM parquet_file_metadata("+paths+")")
-	if s.fault = err; err == nil {
-		s.rows, s.fault = strconv.ParseFloat(count[0][0], 64)
-	}
-	return s
+	files[0].contents = &contents{fault: &fault}
+	return nil
 }
 
-func (c conn) parquetColumns(ctx context.Context, f file) ([]connectors.Column, error) {
-	return c.Columns(ctx, "FROM read_parquet("+c.source.folder.pathsSQL(f)+", hive_partitioning = false)")
-}
-
-// checkSchemas refuses what DuckDB would round in silence: it casts every file's columns to the types of the first's.
-func (c conn) checkSchemas(ctx context.Context, files []file, first []connectors.Column) error {
-	folder := c.source.folder
-	schemas, err := c.Ask(ctx, 2, fmt.Sprintf(schemasSQL, engine.DecimalDigits, folder.pathsSQL(files...)))
+func (v *visit) inspectFooters(ctx context.Context, files []*located) error {
+	footers, err := v.Ask(ctx, 4, fmt.Sprintf(schemasSQL, engine.DecimalDigits, pathsSQL(files...)))
 	if err != nil {
 		return err
 	}
-	for _, schema := range schemas {
-		f := file{path: folder.relative(schema[0])}
-		if wide := schema[1]; wide != "" {
-			return sqlerr.Unsupported("column %q of %q, a decimal of more than %d digits,", wide, f.path, engine.DecimalDigits)
+	byPath, bySchema := map[string][]string{}, map[string][]connectors.Column{}
+	for _, footer := range footers {
+		byPath[footer[0]] = footer
+	}
+	for _, f := range files {
+		footer := byPath[f.at.path]
+		if footer == nil {
+			return sqlerr.New(sqlerr.IOError, "cannot read %q: its name is taken for a pattern", f.path)
 		}
-		if f.path == files[0].path {
-			continue
-		}
-		columns, err := c.parquetColumns(ctx, f)
-		if err != nil {
-			return err
-		}
-		for _, column := range slices.Concat(first, columns) {
-			if !slices.Contains(first, column) || !slices.Contains(columns, column) {
-				return unlike(files[0], f, fmt.Sprintf("only one has a column %q of type %s", column.Remote, column.Native))
+		schema, wide := footer[2], footer[3]
+		if bySchema[schema] == nil {
+			if bySchema[schema], err = v.Columns(ctx, "FROM read_parquet("+pathsSQL(f)+", hive_partitioning = false)"); err != nil {
+				return err
 			}
+		}
+		f.contents = &contents{columns: bySchema[schema]}
+		if f.contents.rows, f.contents.fault = strconv.Atoi(footer[1]); wide != "" {
+			f.contents.fault = sqlerr.Unsupported("column %q of %q, a decimal of more than %d digits,", wide, f.path, engine.DecimalDigits)
 		}
 	}
 	return nil
+}
+
+func parquetSQL(files []*located, columns []connectors.Column, partitions func(index string) string) string {
+	index, option := fileIndex, ""
+	if slices.ContainsFunc(columns, func(c connectors.Column) bool { return ducksource.Fold(c.Remote) == "file_index" }) {
+		paths := make([]string, len(files))
+		for i, f := range files {
+			paths[i] = engine.Quote(f.at.path)
+		}
+		index, option = `list_position([`+strings.Join(paths, ", ")+`], "pgweave file")`, ", filename = 'pgweave file'"
+	}
+	return "SELECT *" + partitions(index) + " FROM read_parquet(" + pathsSQL(files...) + ", hive_partitioning = false" + option + ")"
 }

@@ -1,71 +1,161 @@
 package files
 
 import (
+	"context"
+	"fmt"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/ducksource"
+	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/sqlgen"
 )
 
 // partitions are the columns whose values stand in the names of folders, as in sales/year=2024/part.parquet.
+// DuckDB's own way of reading them would also take the folders above ours for columns.
 type partitions struct {
-	names   []string
-	guesses []guess
+	readings []reading
+	// literals has each folder's values as SQL's text, and values as their columns serve them.
+	literals map[string][]string
+	values   map[string][]connectors.Value
 }
 
-func partitionsOf(files []file) (partitions, error) {
-	var p partitions
+func partitionField(place int) string {
+	return sqlgen.QuoteName(fmt.Sprint("pgweave partition ", place))
+}
+
+func (v *visit) partitionsOf(ctx context.Context, files []file, o *options) (partitions, error) {
+	p := partitions{literals: map[string][]string{}, values: map[string][]connectors.Value{}}
+	var first, dirs []string
+	var guesses []guess
 	for i, f := range files {
-		var names, values []string
-		for _, folder := range strings.Split(path.Dir(f.path), "/")[1:] {
-			if name, value, ok := strings.Cut(folder, "="); ok && name != "" && !strings.Contains(value, "=") {
-				names, values = append(names, name), append(values, value)
-			}
+		dir := path.Dir(f.path)
+		if _, seen := p.literals[dir]; seen {
+			continue
 		}
+		names, texts := splitPartitions(dir, o)
 		if i == 0 {
-			p = partitions{names, make([]guess, len(names))}
+			first, guesses = names, newGuesses(len(names), o)
 		}
-		if !slices.Equal(names, p.names) {
+		if !slices.Equal(names, first) {
 			return p, unlike(files[0], f, "their folders name different partition columns")
 		}
-		for j, value := range values {
-			if plain, err := url.PathUnescape(value); err == nil {
-				value = plain
-			}
-			if !strings.EqualFold(value, "NULL") && value != "__HIVE_DEFAULT_PARTITION__" {
-				p.guesses[j].see(value)
+		dirs, p.literals[dir] = append(dirs, dir), make([]string, len(texts))
+		for j, text := range texts {
+			if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+				return p, sqlerr.New(sqlerr.CharacterNotInRepertoire, "the name of the folder %q is not text in UTF-8", dir)
+			} else if p.literals[dir][j] = "NULL"; !strings.EqualFold(text, "NULL") && text != "__HIVE_DEFAULT_PARTITION__" {
+				p.literals[dir][j] = sqlgen.QuoteText(text)
+				guesses[j].see(text)
 			}
 		}
 	}
-	return p, nil
+	for i, name := range first {
+		p.readings = append(p.readings, guesses[i].column(name, partitionField(i), false))
+	}
+	return p, p.evaluate(ctx, v.Conn, dirs)
 }
 
-// without leaves out the partitions that the files hold as columns too, where their types are known.
-func (p partitions) without(columns []connectors.Column) (rest partitions) {
-	for i, name := range p.names {
-		if !slices.ContainsFunc(columns, func(c connectors.Column) bool { return ducksource.Fold(c.Remote) == ducksource.Fold(name) }) {
-			rest.names, rest.guesses = append(rest.names, name), append(rest.guesses, p.guesses[i])
+// splitPartitions takes the first folder of a discovered table for its name.
+func splitPartitions(dir string, o *options) (names, texts []string) {
+	folders := strings.Split(dir, "/")
+	if o.Path == "" {
+		folders = folders[1:]
+	}
+	for _, folder := range folders {
+		if name, text, ok := strings.Cut(folder, "="); ok && name != "" && !strings.Contains(text, "=") {
+			if plain, err := url.PathUnescape(text); err == nil {
+				text = plain
+			}
+			names, texts = append(names, name), append(texts, text)
 		}
 	}
-	return rest
+	return names, texts
 }
 
-// fileColumn is what the readers are told to call the path of a row's file.
-const fileColumn = "pgweave file"
-
-// addTo reads the partitions from each row's path. DuckDB's own way would also take the folders above ours for columns.
-func (p partitions) addTo(s *shape, d folder) (items []string, readerOption string) {
-	p = p.without(s.columns)
-	for i, name := range p.names {
-		readerOption = ", filename = " + sqlgen.QuoteText(fileColumn)
-		below := "substr(" + sqlgen.QuoteName(fileColumn) + ", length(" + sqlgen.QuoteText(string(d)+"/") + ") + 1)"
-		value := "split_part(split_part(" + below + ", " + sqlgen.QuoteText("/"+name+"=") + ", 2), '/', 1)"
-		text := "CASE WHEN upper(" + value + ") NOT IN ('NULL', '__HIVE_DEFAULT_PARTITION__') THEN url_decode(" + value + ") END"
-		items = append(items, s.add(name, text, &p.guesses[i]))
+// evaluate has the engine convert the values, so that files are pruned by just those that their rows would show.
+func (p *partitions) evaluate(ctx context.Context, c ducksource.Conn, dirs []string) error {
+	if len(p.readings) == 0 {
+		return nil
 	}
-	return items, readerOption
+	var items, lists []string
+	var columns []connectors.Type
+	for i, r := range p.readings {
+		item := sqlgen.Operand{SQL: r.sql}
+		if r.column.Read != "" {
+			item.SQL = sqlgen.Fill(r.column.Read, item)
+		}
+		list, distinct := p.listSQL(i, dirs)
+		p.readings[i].column.Distinct = float64(distinct)
+		items, lists, columns = append(items, item.SQL), append(lists, "unnest("+list+") AS "+partitionField(i)), append(columns, r.column.Type)
+	}
+	rows, err := c.Collect(ctx, "SELECT "+strings.Join(items, ", ")+" FROM (SELECT "+strings.Join(lists, ", ")+")", columns)
+	for i, row := range rows {
+		p.values[dirs[i]] = row
+	}
+	return err
+}
+
+func (p *partitions) listSQL(place int, dirs []string) (sql string, distinct int) {
+	literals, seen := make([]string, len(dirs)), map[string]bool{}
+	for i, dir := range dirs {
+		literals[i] = p.literals[dir][place]
+		seen[literals[i]] = true
+	}
+	return "CAST([" + strings.Join(literals, ", ") + "] AS VARCHAR[])", len(seen)
+}
+
+// addTo leaves out the partitions that the files hold as columns too, where their types are known.
+func (p *partitions) addTo(s *shape) {
+	for _, r := range p.readings {
+		place := -1
+		if !slices.ContainsFunc(s.columns, func(c connectors.Column) bool { return ducksource.Fold(c.Remote) == ducksource.Fold(r.column.Remote) }) {
+			place = len(s.columns)
+			s.add(r)
+		}
+		s.partitionPlaces = append(s.partitionPlaces, place)
+	}
+}
+
+// fileIndex is the place of a row's file among those of its reader, from 1.
+const fileIndex = "CAST(file_index AS BIGINT) + 1"
+
+// textsSQL gives the items that a reader of these files adds, each after a comma.
+func (p *partitions) textsSQL(s *shape, files []*located) func(index string) string {
+	dirs := make([]string, len(files))
+	for i, f := range files {
+		dirs[i] = path.Dir(f.path)
+	}
+	return func(index string) (items string) {
+		for i, place := range s.partitionPlaces {
+			if list, distinct := p.listSQL(i, dirs); place >= 0 && distinct == 1 {
+				items += ", CAST(" + p.literals[dirs[0]][i] + " AS VARCHAR) AS " + partitionField(i)
+			} else if place >= 0 {
+				items += ", (" + list + ")[" + index + "] AS " + partitionField(i)
+			}
+		}
+		return items
+	}
+}
+
+func (p *partitions) prune(files []file, places []int, isWanted plan.Wants) []file {
+	if len(places) == 0 {
+		return files
+	}
+	wanted := make(map[string]bool, len(p.values))
+	for dir, row := range p.values {
+		known := map[int]connectors.Value{}
+		for i, place := range places {
+			if place >= 0 {
+				known[place] = row[i]
+			}
+		}
+		wanted[dir] = isWanted(known)
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(f file) bool { return !wanted[path.Dir(f.path)] })
 }

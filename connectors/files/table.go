@@ -2,130 +2,198 @@ package files
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/pgweave/pgweave/connectors"
-	"github.com/pgweave/pgweave/connectors/internal/ducksource"
+	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/sqlgen"
 )
 
-// A shape is what a table's files held when they were last inspected.
-type shape struct {
-	// sql reads the files.
-	sql     string
-	columns []connectors.Column
-	rows    float64
-	// fault is why they cannot be read. The columns are then a best guess, so that a query gets as far as the fault.
-	fault error
-	// warnings say where the table may not be what its author meant.
-	warnings []string
-}
+// A table in S3 that is larger than this is discovered from its first file.
+const (
+	wholeFiles = 16
+	wholeBytes = 32 << 20
+)
 
-// A table keeps one of the engine's views in step with some files.
+// A table follows some files, and knows what those held that it has inspected.
 type table struct {
-	name string
+	name    string
+	options *options
+
 	// busy guards the rest. It is a channel so that a wait can be cancelled.
 	busy  chan struct{}
-	files []file
+	found fileSet
+	// fault is why no file can be read.
+	fault    error
+	parts    partitions
+	contents map[file]*contents
+	// shape is nil after a change to the above.
 	shape *shape
-	// discovered has the columns that queries are planned with, and view the SQL that they read.
+	// logged has the faults and warnings of the last shape.
+	logged map[string]bool
+	// discovered has the columns that an admin's SQL was described with, and view the statement that lets it read them.
 	discovered []connectors.Column
 	view       string
 }
 
-// refresh inspects the files if they have changed. Should their columns have changed too, the table cannot be read
-// until it is discovered again, since a plan for the old types might round the new.
-func (t *table) refresh(ctx context.Context, c conn, entries []entry, discovering bool) (shape, error) {
+func newTable(name string, o *options) *table {
+	return &table{name: name, options: o, busy: make(chan struct{}, 1), contents: map[file]*contents{}}
+}
+
+// inspected is nil for a file that has not been, or that may be readable by now.
+func (t *table) inspected(f file) *contents {
+	if c := t.contents[f]; c != nil && !sqlerr.Is(c.fault, sqlerr.IOError) {
+		return c
+	}
+	return nil
+}
+
+// hold gives the table to one visit at a time, and brings it up to date with the folder.
+func (v *visit) hold(ctx context.Context, t *table, use func() error) error {
+	found, fault := v.find(ctx, t)
+	if isPassing(ctx, fault) {
+		return fault
+	} else if fault == nil && len(found.files) == 0 {
+		fault = gone(t.name)
+	}
 	select {
 	case t.busy <- struct{}{}:
 		defer func() { <-t.busy }()
 	case <-ctx.Done():
-		return shape{}, ctx.Err()
+		return ctx.Err()
 	}
-	files, err := c.source.folder.files(entries)
-	if t.shape == nil || len(files) == 0 || !slices.Equal(files, t.files) || sqlerr.Is(t.shape.fault, sqlerr.IOError) {
-		s := shape{fault: err}
-		if err == nil {
-			s = c.inspect(ctx, t.name, files)
+	if fault != nil || t.fault != nil || !slices.Equal(found.files, t.found.files) {
+		if fault == nil {
+			if t.parts, fault = v.partitionsOf(ctx, found.files, t.options); isPassing(ctx, fault) {
+				t.fault = fault
+				return fault
+			}
 		}
-		if ctx.Err() != nil {
-			return shape{}, ctx.Err()
+		t.found, t.fault, t.shape = found, fault, nil
+		kept := map[file]bool{}
+		for _, f := range found.files {
+			kept[f] = true
 		}
-		t.adopt(c.source, files, s)
+		maps.DeleteFunc(t.contents, func(f file, _ *contents) bool { return !kept[f] })
 	}
-	s := *t.shape
-	switch {
-	case discovering || t.discovered == nil:
+	if t.fault == nil {
+		unseen := slices.DeleteFunc(slices.Clone(v.sample(t)), func(f file) bool { return t.inspected(f) != nil })
+		if _, err := v.load(ctx, t, unseen); err != nil {
+			return err
+		}
+	}
+	return use()
+}
+
+// sample is the files that give a table its columns before any query reads it.
+func (v *visit) sample(t *table) []file {
+	var size int64
+	for _, f := range t.found.files {
+		size += f.size
+	}
+	if _, isLocal := v.source.store.(folder); isLocal || len(t.found.files) <= wholeFiles && size <= wholeBytes {
+		return t.found.files
+	}
+	first := max(slices.IndexFunc(t.found.files, func(f file) bool { return f.size > 0 }), 0)
+	return t.found.files[first : first+1]
+}
+
+// shapeOf is called while the table is held.
+func (v *visit) shapeOf(t *table) *shape {
+	if t.shape != nil {
+		return t.shape
+	}
+	t.shape = t.newShape(v.sample(t))
+	log, logged := v.source.Config.Log, map[string]bool{}
+	if fault := t.shape.faultAmong(t.found.files); fault != nil {
+		if logged[fault.Error()] = true; !t.logged[fault.Error()] {
+			log.Warn("a table cannot be read", "table", t.name, "error", fault)
+		}
+	}
+	for _, warning := range t.shape.warnings {
+		if !t.logged[warning] && !logged[warning] {
+			log.Warn(warning, "table", t.name)
+		}
+		logged[warning] = true
+	}
+	t.logged = logged
+	return t.shape
+}
+
+func (v *visit) discover(ctx context.Context, t *table) (s *shape, err error) {
+	err = v.hold(ctx, t, func() error {
+		s = v.shapeOf(t)
 		t.discovered = s.columns
-	case s.fault == nil && !slices.Equal(s.columns, t.discovered):
-		s.fault = sqlerr.New(sqlerr.DatatypeMismatch, "the columns of %q have changed", t.name).WithHint("Run the query again.")
-	}
-	return s, t.publish(ctx, c, s)
-}
-
-func (t *table) adopt(source *source, files []file, s shape) {
-	if s.fault != nil {
-		fault := *sqlerr.From(s.fault)
-		if fault.Message = source.folder.relative(fault.Message); fault.Code == sqlerr.InternalError {
-			fault.Code = sqlerr.SourceError
-		}
-		s.fault, s.rows = &fault, -1
-		if t.shape == nil || t.shape.fault == nil || t.shape.fault.Error() != fault.Message {
-			source.Config.Log.Warn("a table cannot be read", "table", t.name, "error", s.fault)
-		}
-	}
-	for _, warning := range s.warnings {
-		source.Config.Log.Warn(warning, "table", t.name)
-	}
-	if len(s.columns) == 0 {
-		s.columns = []connectors.Column{ducksource.Column("unreadable", "VARCHAR")}
-	}
-	t.files, t.shape = files, &s
-}
-
-func (t *table) publish(ctx context.Context, c conn, s shape) error {
-	statement := "CREATE OR REPLACE VIEW " + sqlgen.QuoteName(t.name) + " AS " + s.sql
-	if s.fault != nil {
-		statement = "DROP VIEW IF EXISTS " + sqlgen.QuoteName(t.name)
-	}
-	if statement == t.view {
 		return nil
-	}
-	t.view = ""
-	if err := c.Engine.Exec(ctx, statement); err != nil {
+	})
+	return s, err
+}
+
+// read gives a query of the files that may hold wanted rows.
+func (v *visit) read(ctx context.Context, t *table, planned []connectors.Column, isWanted plan.Wants) (sql string, err error) {
+	err = v.hold(ctx, t, func() error {
+		files := t.found.files
+		if s := v.shapeOf(t); s.fault == nil && s.has(planned) {
+			files = t.parts.prune(files, s.partitionPlaces, isWanted)
+		}
+		sql, err = v.readSQL(ctx, t, planned, files)
 		return err
-	}
-	t.view = statement
-	return nil
+	})
+	return sql, err
 }
 
-func (c conn) inspect(ctx context.Context, name string, files []file) shape {
-	if len(files) == 0 {
-		return shape{fault: sqlerr.New(sqlerr.UndefinedTable, "the folder has no file for the table %q any more", name)}
+// readSQL refuses a table whose columns are no longer those of the plan, since the old types might round the new.
+func (v *visit) readSQL(ctx context.Context, t *table, planned []connectors.Column, files []file) (string, error) {
+	check := func() error {
+		s := v.shapeOf(t)
+		if fault := s.faultAmong(files); fault != nil || s.has(planned) {
+			return fault
+		}
+		return sqlerr.New(sqlerr.DatatypeMismatch, "the columns of %q have changed", t.name).WithHint("Run the query again.")
 	}
-	if i := slices.IndexFunc(files, func(f file) bool { return f.isParquet() != files[0].isParquet() }); i >= 0 {
-		return shape{fault: unlike(files[0], files[i], "one is Parquet and the other CSV")}
+	if s := v.shapeOf(t); s.fault != nil || !s.has(planned) {
+		return "", check()
 	}
-	parts, err := partitionsOf(files)
+	loaded, err := v.load(ctx, t, files)
+	if err == nil {
+		err = check()
+	}
 	if err != nil {
-		return shape{fault: err}
+		return "", err
 	}
-	if files[0].isParquet() {
-		return c.inspectParquet(ctx, files, parts)
-	}
-	return c.inspectCSV(ctx, files, parts)
+	return t.selectSQL(loaded), nil
 }
 
-func unlike(a, b file, how string) error {
-	return sqlerr.New(sqlerr.SourceError, "%q and %q cannot be one table: %s", a.path, b.path, how)
-}
-
-// add gives the table a column that is read from text, and gives the item of the view that does so.
-func (s *shape) add(name, text string, g *guess) (item string) {
-	column, sql, warning := g.column(name, text)
-	if s.columns = append(s.columns, column); warning != "" {
-		s.warnings = append(s.warnings, warning)
-	}
-	return sql + " AS " + sqlgen.QuoteName(name)
+// publish makes the table's view, or drops it and gives the fault.
+func (v *visit) publish(ctx context.Context, t *table, discovering bool) (fault, err error) {
+	err = v.hold(ctx, t, func() error {
+		if discovering && t.fault == nil {
+			if _, err := v.load(ctx, t, t.found.files); err != nil {
+				return err
+			}
+		}
+		if discovering || t.discovered == nil {
+			t.discovered = v.shapeOf(t).columns
+		}
+		var sql string
+		if sql, fault = v.readSQL(ctx, t, t.discovered, t.found.files); isPassing(ctx, fault) {
+			return fault
+		}
+		statement := "CREATE OR REPLACE VIEW " + sqlgen.QuoteName(t.name) + " AS " + sql
+		if fault != nil {
+			statement = "DROP VIEW IF EXISTS " + sqlgen.QuoteName(t.name)
+		}
+		if statement == t.view {
+			return nil
+		}
+		t.view = ""
+		if err := v.Engine.Exec(ctx, statement); err != nil {
+			return err
+		}
+		t.view = statement
+		return nil
+	})
+	return fault, err
 }

@@ -1,10 +1,8 @@
 package hana
 
 import (
-	"database/sql/driver"
 	"testing"
 
-	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/conntest"
 	standin "github.com/pgweave/pgweave/test/standin/hana"
 )
@@ -12,14 +10,8 @@ import (
 func BenchmarkRead(b *testing.B) {
 	const sql = `SELECT n, CAST(n AS BIGINT) * 1000003, CAST(n AS SMALLINT), CAST(n / 7 AS DECIMAL(12,2)), CAST(n AS DOUBLE),
 		'Customer ' || n, 'web', ADD_DAYS(DATE '2000-01-01', n), ADD_NANO100(TIMESTAMP '2024-01-01 00:00:00', CAST(n AS BIGINT) * 12345670),
-		CASE WHEN MOD(n, 3) = 0 THEN TRUE WHEN MOD(n, 3) = 1 THEN FALSE END FROM (SELECT x.n FROM digits, ` + numbers + ") y"
+		CASE WHEN MOD(n, 3) = 0 THEN TRUE WHEN MOD(n, 3) = 1 THEN FALSE END FROM (SELECT x.n FROM digits, ` + conntest.Numbers + " x) y"
 	server := standin.Start(b)
-	withDigits(b, server.DSN())
-	conntest.Replay(b, Connector(), server, sql, func(c connectors.Conn) (count int) {
-		result, err := c.(*conn).Open(b.Context(), sql)
-		for values := make([]driver.Value, len(conntest.MixedColumns)); err == nil && result.Next(values) == nil; {
-			count++
-		}
-		return count
-	})
+	connect(b, server.DSN(), conntest.Digits()...)
+	conntest.Replay(b, Connector(), server, sql, conntest.DriverAlone(b, sql))
 }

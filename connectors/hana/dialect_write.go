@@ -22,10 +22,21 @@ func change(s *dml.Statement) string {
 		return "DELETE FROM " + s.Name + s.Matching()
 	case s.Verb == "UPDATE" && s.Source == "":
 		return "UPDATE " + s.Name + s.Set(s.Actions[0]) + s.Matching()
-	case s.Verb == "UPDATE" && s.Finished:
-		return "MERGE INTO " + s.Name + " USING " + s.Source + " ON " + s.On + " WHEN MATCHED THEN UPDATE" + s.Set(s.Actions[0])
+	case !s.Finished && !s.MatchesOnce, s.On == "":
+		return ""
 	}
-	return ""
+	clauses := " ON " + s.On
+	if s.Verb == "UPDATE" {
+		clauses += " WHEN MATCHED THEN UPDATE" + s.Set(s.Actions[0])
+	} else if update, insert, ok := s.Upsert(); ok && !s.HasConditions() {
+		clauses += s.When(update) + s.When(insert)
+	} else {
+		return ""
+	}
+	if !s.Finished && strings.Contains(clauses, "(SELECT ") {
+		return ""
+	}
+	return "MERGE INTO " + s.Name + " USING " + s.Source + clauses
 }
 
 // isPlainlyStored holds for a column that keeps what it is given, where that fits. A floating DECIMAL forgets a value's scale.

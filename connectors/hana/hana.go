@@ -39,9 +39,7 @@ func open(config connectors.Config) (connectors.Source, error) {
 		return nil, err
 	}
 	s := &source{login: login, config: config}
-	s.Replicas = dml.Replicas{Schema: strings.ToUpper(connectors.ReplicaSchema), Source: s, Declare: declared, Exec: func(ctx context.Context, c connectors.Conn, sql string) error {
-		return c.(*conn).Exec(ctx, sql)
-	}}
+	s.Replicas = dml.Replicas{Schema: strings.ToUpper(connectors.ReplicaSchema), Source: s, Declare: declared}
 	return s, nil
 }
 

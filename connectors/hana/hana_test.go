@@ -1,13 +1,10 @@
 package hana
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -19,18 +16,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func connect(t testing.TB, dsn string, statements ...string) *conn {
-	t.Helper()
-	c := conntest.Connect(t, Connector(), dsn).(*conn)
-	for _, sql := range statements {
-		if err := c.Exec(t.Context(), sql); err != nil {
-			t.Fatalf("%v\nin: %.200s", err, sql)
-		}
-	}
-	return c
-}
-
-var oneInteger = []connectors.Type{connectors.Int4.Type()}
+var connect = conntest.Connecting[*conn](Connector())
 
 func TestEveryTypeArrivesWhole(t *testing.T) {
 	long := strings.Repeat("a😀", 1600)
@@ -146,85 +132,24 @@ func TestLogins(t *testing.T) {
 }
 
 func TestErrorsHavePostgresCodes(t *testing.T) {
-	c := connect(t, standin.Start(t).DSN())
-	for sql, code := range map[string]connectors.Code{
+	conntest.CheckErrors(t, connect(t, standin.Start(t).DSN(), conntest.Digits()...), map[string]connectors.Code{
 		"SELECT TO_INTEGER(1 / 0) FROM DUMMY": "22012", "SELECT 2147483647 + 1 FROM DUMMY": "22003", "SELECT 1 FROM nothing": "42P01", "SELECT 1": "42601",
-		"SELECT (SELECT 1 FROM DUMMY UNION ALL SELECT 2 FROM DUMMY) FROM DUMMY": "21000",
-	} {
-		_, err := conntest.Read(t, c, sql, oneInteger)
-		conntest.ExpectCode(t, err, code)
-	}
-	if c.Broken() || c.Ping(t.Context()) != nil {
-		t.Error("the connection did not survive")
-	}
-}
-
-// numbers is the integers from 0 to 9,999.
-const numbers = "(SELECT a.n * 1000 + b.n * 100 + c.n * 10 + d.n AS n FROM digits a, digits b, digits c, digits d) x"
-
-func withDigits(t testing.TB, dsn string) *conn {
-	statements := []string{"CREATE TABLE digits (n INT)"}
-	for n := range 10 {
-		statements = append(statements, fmt.Sprintf("INSERT INTO digits VALUES (%d)", n))
-	}
-	return connect(t, dsn, statements...)
-}
-
-func TestAnErrorAfterRowsIsNoEnd(t *testing.T) {
-	c := withDigits(t, standin.Start(t).DSN())
-	_, err := conntest.Read(t, c, "SELECT TO_INTEGER(1 / (9999 - n)) FROM "+numbers, oneInteger)
-	if conntest.ExpectCode(t, err, "22012"); c.Broken() {
-		t.Error("the connection did not survive")
-	}
+		"SELECT (SELECT n FROM digits) FROM DUMMY": "21000", "SELECT TO_INTEGER(1 / (9999 - n)) FROM " + conntest.Numbers + " x": "22012",
+	})
 }
 
 func TestCancelStopsTheServer(t *testing.T) {
 	server := standin.Start(t)
-	withDigits(t, server.DSN())
-	for _, duringFetch := range []bool{false, true} {
-		c, sql := connect(t, server.DSN()), "SELECT SLEEP_SECONDS(600) FROM DUMMY"
-		ctx, cancel := context.WithCancel(t.Context())
-		if duringFetch {
-			sql = "SELECT CASE WHEN n = 9999 THEN SLEEP_SECONDS(600) END FROM " + numbers
-		}
-		sent := server.Rows()
-		go func() {
-			for conntest.Await(t, server.Running, 1); duringFetch && server.Rows() < sent+100; {
-				time.Sleep(5 * time.Millisecond)
-			}
-			cancel()
-		}()
-		rows, err := c.Query(ctx, sql, oneInteger)
-		for batch := connectors.NewBatch(oneInteger); err == nil; {
-			err = rows.Next(batch)
-		}
-		if conntest.Await(t, server.Running, 0); !errors.Is(err, context.Canceled) || duringFetch && !c.Broken() {
-			t.Errorf("during a fetch %t: %v, broken %t", duringFetch, err, c.Broken())
-		}
+	conntest.CheckCancel(t, server, connect(t, server.DSN(), conntest.Digits()...), "SELECT SLEEP_SECONDS(600) FROM DUMMY", 0)
+	c := connect(t, server.DSN())
+	if conntest.CheckCancel(t, server, c, "SELECT CASE WHEN n = 9999 THEN SLEEP_SECONDS(600) END FROM "+conntest.Numbers+" x", 100); !c.Broken() {
+		t.Error("a connection whose fetch was cut short is used again")
 	}
 }
 
-func TestSnapshotSeesOneState(t *testing.T) {
-	server := standin.Start(t)
-	writer, reader := withDigits(t, server.DSN()), connect(t, server.DSN())
-	count := func(want string) {
-		t.Helper()
-		if got, err := conntest.Read(t, reader, "SELECT COUNT(*) FROM digits", oneInteger); err != nil || got[0] != want {
-			t.Errorf("got %v, %v, want %s", got, err, want)
-		}
-	}
-	if err := reader.BeginSnapshot(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	count("10")
-	if err := writer.Exec(t.Context(), "DELETE FROM digits WHERE n > 2"); err != nil {
-		t.Fatal(err)
-	}
-	count("10")
-	if err := reader.EndSnapshot(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	count("3")
+func TestSnapshotSeesOneStateAndEnds(t *testing.T) {
+	dsn := standin.Start(t).DSN()
+	conntest.CheckSnapshot(t, connect(t, dsn, conntest.Digits()...), connect(t, dsn))
 }
 
 func TestShipKeepsValuesOrFails(t *testing.T) {

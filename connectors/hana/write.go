@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	_ connectors.Writer   = (*conn)(nil)
-	_ connectors.Appender = (*conn)(nil)
+	_ connectors.Writer        = (*conn)(nil)
+	_ connectors.Appender      = (*conn)(nil)
+	_ connectors.DefaultTeller = (*conn)(nil)
 )
 
 // endsTransaction has the errors after which the server has rolled back, and would go on in a new transaction.
@@ -77,6 +78,12 @@ func (c *conn) Append(ctx context.Context, table *connectors.Table, rows connect
 	}
 	count, err = c.insert(ctx, dml.Into(table), dml.Types(table), rows)
 	return count, true, err
+}
+
+func (c *conn) NullDefaults(ctx context.Context, table *connectors.Table) ([]int, error) {
+	found, err := c.Ask(ctx, "SELECT COLUMN_NAME FROM SYS.TABLE_COLUMNS WHERE DEFAULT_VALUE IS NULL AND GENERATION_TYPE IS NULL AND SCHEMA_NAME = "+
+		quoteText(table.Remote[0])+" AND TABLE_NAME = "+quoteText(table.Remote[1]))
+	return dml.Places(table, found), err
 }
 
 var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)

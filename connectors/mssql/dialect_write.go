@@ -14,8 +14,14 @@ import (
 
 func (t traits) writes() *connectors.Writes {
 	return &connectors.Writes{
-		Statement: dml.Style{Assign: assign, Change: t.change}.Statement, Stage: dml.Staged(t.temporary), Identify: identify, Holds: holds,
+		Statement: dml.Style{Assign: assign, Change: t.change, Outputs: t.outputs}.Statement, Stage: dml.Staged(t.temporary),
+		Identify: identify, Holds: holds, Inserted: "INSERTED",
 	}
+}
+
+// outputs holds Babelfish to bare columns, since it does not look for INSERTED inside every expression.
+func (t traits) outputs(items []string) bool {
+	return !t.has(babelfishTrait) || !slices.ContainsFunc(items, func(item string) bool { return strings.HasPrefix(item, "(") || strings.HasPrefix(item, "CAST(") })
 }
 
 func identify(table *connectors.Table) (*connectors.Table, []int, bool) {

@@ -117,8 +117,9 @@ func (c *conn) describe(ctx context.Context, p place, names []string) (drafts, e
 		{keysSQL, 2, (*draft).addKey}, {foreignKeysSQL, 2, (*draft).addForeignKey},
 		{commentsSQL, 1, (*draft).addComments}, {rowsSQL, 1, (*draft).addRows}, {distinctSQL, 1, (*draft).addDistinct},
 	} {
-		if detail.sql == distinctSQL && len(p) > 1 {
-			continue // The function reads only the connection's database.
+		// The function reads only the connection's database. On a server that lacks it, the error may end a transaction.
+		if detail.sql == distinctSQL && (len(p) > 1 || c.writing != nil) {
+			continue
 		}
 		records, err := c.askIfAble(ctx, p.fill(detail.sql, names))
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 // errorNumbers has the server's errors under PostgreSQL's SQLSTATEs.
 var errorNumbers = map[connectors.Code][]int32{
+	"0A000": {334}, // OUTPUT on a table with triggers
 	"21000": {512, 8672},
 	"22001": {2628, 8152},
 	"22003": {220, 232, 244, 248, 8115},

@@ -46,9 +46,7 @@ func open(c connectors.Config) (connectors.Source, error) {
 		return nil, objection(err)
 	}
 	s := &source{connector: connector, loginTimeout: options.loginTimeout, batchRows: c.BatchRows, nativeText: c.NativeText}
-	s.Replicas = dml.Replicas{Schema: connectors.ReplicaSchema, Source: s, Declare: declared, Exec: func(ctx context.Context, c connectors.Conn, sql string) error {
-		return c.(*conn).Exec(ctx, sql)
-	}}
+	s.Replicas = dml.Replicas{Schema: connectors.ReplicaSchema, Source: s, Declare: declared}
 	return s, nil
 }
 

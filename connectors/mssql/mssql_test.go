@@ -1,9 +1,6 @@
 package mssql
 
 import (
-	"context"
-	"database/sql/driver"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,25 +14,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func connect(t testing.TB, dsn string, statements ...string) *conn {
-	t.Helper()
-	c := conntest.Connect(t, Connector(), dsn).(*conn)
-	for _, sql := range statements {
-		if err := c.Exec(t.Context(), sql); err != nil {
-			t.Fatalf("%v\nin: %.200s", err, sql)
-		}
-	}
-	return c
-}
-
-var oneInteger = []connectors.Type{connectors.Int4.Type()}
-
-// numbers is the integers from 0 to 9,999.
-const numbers = "(SELECT a.n * 1000 + b.n * 100 + c.n * 10 + d.n AS n FROM digits a, digits b, digits c, digits d) x"
-
-func withDigits(t testing.TB, dsn string) *conn {
-	return connect(t, dsn, "CREATE TABLE digits (n int)", "INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)")
-}
+var connect = conntest.Connecting[*conn](Connector())
 
 func TestEveryTypeArrivesWhole(t *testing.T) {
 	long, text, bytea := strings.Repeat("a😀", 3000), connectors.Text.Type(), connectors.Bytea.Type()
@@ -145,17 +124,10 @@ func TestTraitsFollowTheVersion(t *testing.T) {
 
 func TestErrorsHavePostgresCodes(t *testing.T) {
 	server := standin.Start(t)
-	c := withDigits(t, server.DSN())
-	for sql, code := range map[string]connectors.Code{
-		"SELECT 1 / (9999 - n) FROM " + numbers: "22012", "SELECT 2147483647 + n FROM digits": "22003", "SELECT 1 FROM nothing": "42P01",
+	conntest.CheckErrors(t, connect(t, server.DSN(), conntest.Digits()...), map[string]connectors.Code{
+		"SELECT 1 / (9999 - n) FROM " + conntest.Numbers + " x": "22012", "SELECT 2147483647 + n FROM digits": "22003", "SELECT 1 FROM nothing": "42P01",
 		"SELECT (SELECT n FROM digits)": "21000", "SELECT N'1'": connectors.DatatypeMismatch,
-	} {
-		_, err := conntest.Read(t, c, sql, oneInteger)
-		conntest.ExpectCode(t, err, code)
-	}
-	if c.Broken() || c.Ping(t.Context()) != nil {
-		t.Error("the connection did not survive")
-	}
+	})
 	source, _ := open(connectors.Config{DSN: strings.Replace(server.DSN(), "@", "wrong@", 1)})
 	_, err := source.Connect(t.Context())
 	conntest.ExpectCode(t, err, connectors.UnableToConnect)
@@ -163,30 +135,12 @@ func TestErrorsHavePostgresCodes(t *testing.T) {
 
 func TestCancelStopsTheServer(t *testing.T) {
 	server := standin.Start(t)
-	c := withDigits(t, server.DSN())
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() { conntest.Await(t, server.Running, 1); cancel() }()
-	rows, err := c.Query(ctx, "SELECT MAX(x.n + y.n + z.n) FROM "+numbers+", "+numbers[:len(numbers)-1]+"y, "+numbers[:len(numbers)-1]+"z", oneInteger)
-	if err == nil {
-		err = rows.Next(connectors.NewBatch(oneInteger))
-	}
-	if conntest.Await(t, server.Running, 0); !errors.Is(err, context.Canceled) {
-		t.Error(err)
-	}
+	conntest.CheckCancel(t, server, connect(t, server.DSN(), conntest.Digits()...), conntest.Endless, 0)
 }
 
 func TestSnapshotSeesOneStateAndEnds(t *testing.T) {
-	server := standin.Start(t)
-	writer, reader := withDigits(t, server.DSN()), connect(t, server.DSN())
-	count := func(step error, want string) {
-		t.Helper()
-		if got, err := conntest.Read(t, reader, "SELECT COUNT(*) FROM digits", oneInteger); step != nil || err != nil || got[0] != want {
-			t.Errorf("got %v, %v, %v; want %s", got, step, err, want)
-		}
-	}
-	count(reader.BeginSnapshot(t.Context()), "10")
-	count(writer.Exec(t.Context(), "DELETE FROM digits WHERE n > 2"), "10")
-	count(reader.EndSnapshot(t.Context()), "3")
+	dsn := standin.Start(t).DSN()
+	conntest.CheckSnapshot(t, connect(t, dsn, conntest.Digits()...), connect(t, dsn))
 }
 
 func TestShipKeepsValuesOrFails(t *testing.T) {
@@ -209,14 +163,8 @@ func TestShipKeepsValuesOrFails(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	const sql = `SELECT n, CAST(n AS bigint) * 1000003, CAST(n AS smallint), CAST(n / 7.0 AS decimal(12,2)), CAST(n AS float),
 		N'Customer ' + CAST(n AS nvarchar(10)), 'web', DATEADD(day, n, CAST('2000-01-01' AS date)),
-		DATEADD(millisecond, n * 1234, CAST('2024-01-01' AS datetime2(6))), CAST(NULLIF(n % 3, 2) AS bit) FROM (SELECT x.n FROM digits, ` + numbers + ") y"
+		DATEADD(millisecond, n * 1234, CAST('2024-01-01' AS datetime2(6))), CAST(NULLIF(n % 3, 2) AS bit) FROM (SELECT x.n FROM digits, ` + conntest.Numbers + " x) y"
 	server := standin.Start(b)
-	withDigits(b, server.DSN())
-	conntest.Replay(b, Connector(), server, sql, func(c connectors.Conn) (count int) {
-		result, err := c.(*conn).Open(b.Context(), sql)
-		for values := make([]driver.Value, len(conntest.MixedColumns)); err == nil && result.Next(values) == nil; {
-			count++
-		}
-		return count
-	})
+	connect(b, server.DSN(), conntest.Digits()...)
+	conntest.Replay(b, Connector(), server, sql, conntest.DriverAlone(b, sql))
 }

@@ -9,9 +9,13 @@ import (
 
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/dml"
+	"github.com/pgweave/pgweave/connectors/internal/driverconn"
 )
 
-var _ connectors.Writer = (*conn)(nil)
+var (
+	_ connectors.Writer        = (*conn)(nil)
+	_ connectors.DefaultTeller = (*conn)(nil)
+)
 
 // Begin takes a snapshot for REPEATABLE READ where the database allows one, and the server's locks where it does not.
 func (c *conn) Begin(ctx context.Context, level sql.IsolationLevel) (err error) {
@@ -61,7 +65,10 @@ func (c *conn) RollbackTo(ctx context.Context, depth int) error {
 }
 
 // Modify asks for the count, since the driver's own includes the rows that triggers write.
-func (c *conn) Modify(ctx context.Context, sql string, _ []connectors.Type, _ func(connectors.Rows) error) (int64, error) {
+func (c *conn) Modify(ctx context.Context, sql string, returning []connectors.Type, receive func(connectors.Rows) error) (int64, error) {
+	if receive != nil {
+		return dml.Returning(ctx, c, sql, returning, receive)
+	}
 	found, err := c.Ask(ctx, sql+"; SELECT ROWCOUNT_BIG(), 'written'")
 	if err != nil {
 		return 0, err
@@ -108,13 +115,27 @@ func (c *conn) DropTables(ctx context.Context, tables []*connectors.Table) error
 	return dml.Each(ctx, c.Exec, "DROP TABLE ", tables)
 }
 
-const identitySQL = "SELECT 1" + chosen + " JOIN sys.columns c ON c.object_id = o.object_id AND c.is_identity = 1"
+const (
+	ownColumnsSQL = "SELECT CAST(c.name AS nvarchar(128))" + chosen + " JOIN sys.columns c ON c.object_id = o.object_id AND "
+	// The type 189 is rowversion.
+	nullDefaultsSQL = ownColumnsSQL + "o.type = 'U' AND c.default_object_id = 0 AND c.is_identity = 0 AND c.is_computed = 0 AND c.is_nullable = 1 AND c.system_type_id <> 189"
+	identitySQL     = ownColumnsSQL + "c.is_identity = 1"
+)
+
+func (c *conn) askAbout(ctx context.Context, sql string, table *connectors.Table) ([]driverconn.Record, error) {
+	last := len(table.Remote) - 1
+	return c.Ask(ctx, place(table.Remote[:last]).fill(sql, table.Remote[last:]))
+}
+
+func (c *conn) NullDefaults(ctx context.Context, table *connectors.Table) ([]int, error) {
+	found, err := c.askAbout(ctx, nullDefaultsSQL, table)
+	return dml.Places(table, found), err
+}
 
 // Truncate deletes the rows of a table whose identity is to go on, since the server's TRUNCATE always restarts it.
 func (c *conn) Truncate(ctx context.Context, tables []*connectors.Table, restartIdentity bool) error {
 	for one := range slices.Chunk(tables, 1) {
-		last := len(one[0].Remote) - 1
-		identities, err := c.Ask(ctx, place(one[0].Remote[:last]).fill(identitySQL, one[0].Remote[last:]))
+		identities, err := c.askAbout(ctx, identitySQL, one[0])
 		if err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func newDialect(facts connectors.Facts, nativeText bool) *connectors.Dialect {
 	}
 	return &connectors.Dialect{
 		Name: "postgres", Rules: s.rules(), DefaultCollation: defaultCollation, RowsFrom: true,
-		Syntax:  connectors.Syntax{Lacks: connectors.FullJoinsOnAnything},
+		Syntax:  connectors.Syntax{Lacks: connectors.FullJoinsOnAnything, Barrier: "OFFSET 0"},
 		Literal: s.literal, Comparable: s.comparable, Recur: s.recur, MaxKeys: maxKeys, Temporary: s.temporary, TakesParameter: s.takesParameter,
 		Writes: s.writes(),
 		Range:  func(key, offset connectors.Operand) (string, string, bool) { return key.SQL, offset.SQL, s.major >= 11 },

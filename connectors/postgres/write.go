@@ -172,8 +172,11 @@ func (c *conn) CreateTable(ctx context.Context, schema, name string, columns []c
 			definitions[i] += " NOT NULL"
 		}
 	}
-	table := connectors.Table{Remote: []string{remote, name}}
-	if err := c.change(ctx, "CREATE TABLE "+connectors.QuoteTable(&table)+" ("+strings.Join(definitions, ", ")+")"); err != nil {
+	table, create := connectors.Table{Remote: []string{remote, name}}, "CREATE TABLE "
+	if strings.HasPrefix(name, connectors.StagingPrefix) {
+		create = "CREATE UNLOGGED TABLE "
+	}
+	if err := c.change(ctx, create+connectors.QuoteTable(&table)+" ("+strings.Join(definitions, ", ")+")"); err != nil {
 		return table, err
 	}
 	described, err := c.Tables(ctx, schema, []string{name})

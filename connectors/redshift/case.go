@@ -48,7 +48,7 @@ func (c *conn) keepCase(ctx context.Context, needed bool) error {
 	if needed == c.names.changed || c.names.configured == "on" {
 		return nil
 	}
-	err := c.exec(ctx, "SET "+setting+" TO "+map[bool]string{true: "on", false: "off"}[needed])
+	err := c.Exec(ctx, "SET "+setting+" TO "+map[bool]string{true: "on", false: "off"}[needed])
 	c.names.changed = needed
 	c.spoilt = c.spoilt || err != nil
 	return err

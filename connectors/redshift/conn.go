@@ -28,7 +28,8 @@ type conn struct {
 	staging *staging
 }
 
-func (c *conn) exec(ctx context.Context, sql string) error {
+// Exec runs a statement that gives no rows.
+func (c *conn) Exec(ctx context.Context, sql string) error {
 	return settle(ctx, c.pg.Exec(ctx, sql).Close())
 }
 
@@ -107,7 +108,7 @@ func codeByWords(message string) connectors.Code {
 
 // BeginSnapshot leaves the server to take the snapshot at the first query.
 func (c *conn) BeginSnapshot(ctx context.Context) error {
-	err := c.exec(ctx, "BEGIN READ ONLY")
+	err := c.Exec(ctx, "BEGIN READ ONLY")
 	c.inSnapshot = err == nil
 	return err
 }
@@ -115,10 +116,10 @@ func (c *conn) BeginSnapshot(ctx context.Context) error {
 // EndSnapshot commits, since a rollback would undo what heedCase has set.
 func (c *conn) EndSnapshot(ctx context.Context) error {
 	c.spoilt, c.inSnapshot = c.Broken(), false
-	return c.exec(ctx, "COMMIT")
+	return c.Exec(ctx, "COMMIT")
 }
 
-func (c *conn) Ping(ctx context.Context) error { return c.exec(ctx, "SELECT 1") }
+func (c *conn) Ping(ctx context.Context) error { return c.Exec(ctx, "SELECT 1") }
 
 // Broken holds also once a query has failed in a snapshot: the server has no savepoint to go back to.
 func (c *conn) Broken() bool {

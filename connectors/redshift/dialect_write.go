@@ -12,7 +12,7 @@ import (
 func writes() *connectors.Writes {
 	return &connectors.Writes{
 		Statement: dml.Style{Assign: assign, Change: change}.Statement, Stage: dml.Staged(temporary),
-		Identify: dml.ByKey, Holds: holds, NoAlias: true, CancelAborts: true,
+		Identify: dml.ByKey, Holds: holds, NoAlias: true, OneSnapshot: true, CancelAborts: true,
 	}
 }
 
@@ -25,7 +25,7 @@ func change(s *dml.Statement) string {
 	}
 	// The server wants both clauses, no condition on either, and a table to read.
 	update, insert, ok := s.Upsert()
-	if !ok || update == nil || insert == nil || update.Condition+insert.Condition != "" || strings.HasPrefix(s.Source, s.Name+" ") {
+	if !ok || update == nil || insert == nil || s.HasConditions() || strings.HasPrefix(s.Source, s.Name+" ") {
 		return ""
 	}
 	sql := "MERGE INTO " + s.Name + " USING " + s.Source + " ON " + s.On + s.When(update) + s.When(insert)

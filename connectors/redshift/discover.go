@@ -130,6 +130,9 @@ func (c *conn) Tables(ctx context.Context, spelt string, names []string) ([]conn
 		{rowsSQL, func(t *connectors.Table, r driverconn.Record) { t.Rows = r.Float(1) }},
 		{distinctSQL, addDistinct},
 	} {
+		if c.writing {
+			break // A query that the login may not run would end the transaction.
+		}
 		records, err := c.askIfAble(ctx, fill(detail.sql, schema, names))
 		if err != nil {
 			return nil, err

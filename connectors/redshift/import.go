@@ -51,7 +51,7 @@ func (c *conn) copy(ctx context.Context, intoFrom string) (earlier int64, err er
 	if earlier, err = c.askNumber(ctx, "SELECT COALESCE(max(query_id), 0)"+ownRejections); err != nil {
 		return 0, err
 	}
-	if err = c.exec(ctx, "COPY "+intoFrom); err != nil {
+	if err = c.Exec(ctx, "COPY "+intoFrom); err != nil {
 		err = c.staging.withoutKeys(ctx, c.withRejections(ctx, err, earlier))
 	}
 	return earlier, err
@@ -83,12 +83,12 @@ func (c *conn) rejections(ctx context.Context, earlier int64) (rows []string, er
 
 // withRejections tells why a COPY failed. The server answers nothing in the aborted transaction, so that is rolled back.
 func (c *conn) withRejections(ctx context.Context, failure error, earlier int64) error {
-	if ctx.Err() != nil || c.Broken() || c.exec(ctx, "ROLLBACK") != nil {
+	if ctx.Err() != nil || c.Broken() || c.Exec(ctx, "ROLLBACK") != nil {
 		return failure
 	}
 	rows, err := c.rejections(ctx, earlier)
 	// Another aborted one takes its place, lest a later statement commit by itself.
-	if _ = c.exec(ctx, "BEGIN; SELECT 1 / 0"); c.pg.TxStatus() != 'E' {
+	if _ = c.Exec(ctx, "BEGIN; SELECT 1 / 0"); c.pg.TxStatus() != 'E' {
 		_ = c.Close()
 	}
 	if err != nil || len(rows) == 0 {

@@ -54,7 +54,7 @@ func (c *conn) load(ctx context.Context, into string, columns []connectors.Type,
 	if len(all.ahead) <= fewBatches {
 		return c.insert(ctx, into, columns, all)
 	}
-	f := &files{folder: c.staging.newFolder(), null: "N" + rand.Text()[:16]}
+	f := c.staging.newFiles("load")
 	defer f.remove(ctx)
 	manifest, err := f.write(ctx, columns, all)
 	if err != nil {
@@ -62,17 +62,21 @@ func (c *conn) load(ctx context.Context, into string, columns []connectors.Type,
 	}
 	intoFrom := fmt.Sprintf("%s FROM %s%s MANIFEST CSV GZIP NULL AS '%s' COMPUPDATE OFF STATUPDATE OFF", into, copyText(manifest), f.access(), f.null)
 	if !c.writing {
-		return f.withoutKeys(ctx, c.exec(ctx, "COPY "+intoFrom))
+		return f.withoutKeys(ctx, c.Exec(ctx, "COPY "+intoFrom))
 	}
 	_, err = c.copy(ctx, intoFrom)
 	return err
 }
 
-// files is rows as compressed CSV in S3.
+// files is rows as compressed text in S3.
 type files struct {
 	*folder
 	// null stands for NULL. It is random, since the server would take any text that spells it for NULL too.
 	null string
+}
+
+func (s *staging) newFiles(kind string) *files {
+	return &files{folder: s.newFolder(kind), null: "N" + rand.Text()[:16]}
 }
 
 type manifestEntry struct {

@@ -63,9 +63,7 @@ func open(c connectors.Config) (connectors.Source, error) {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: cancelGrace}
 	}
 	s := &source{config: config, iam: iam, batchRows: c.BatchRows, nativeText: c.NativeText, staging: newStaging(c)}
-	s.Replicas = dml.Replicas{Schema: connectors.ReplicaSchema, Source: s, Declare: declared, Exec: func(ctx context.Context, c connectors.Conn, sql string) error {
-		return c.(*conn).exec(ctx, sql)
-	}}
+	s.Replicas = dml.Replicas{Schema: connectors.ReplicaSchema, Source: s, Declare: declared}
 	return s, nil
 }
 
@@ -84,7 +82,7 @@ func (s *source) Connect(ctx context.Context) (connectors.Conn, error) {
 		return nil, connectError(ctx, err)
 	}
 	c := &conn{pg: pg, batchRows: s.batchRows, shipped: map[string]bool{}, staging: s.staging}
-	if err := c.exec(login, settings); err != nil {
+	if err := c.Exec(login, settings); err != nil {
 		return nil, errors.Join(connectError(ctx, err), c.Close())
 	}
 	return c, nil

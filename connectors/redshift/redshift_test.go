@@ -1,8 +1,6 @@
 package redshift
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,25 +14,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func connect(t testing.TB, dsn string, statements ...string) *conn {
-	t.Helper()
-	c := conntest.Connect(t, Connector(), dsn).(*conn)
-	for _, sql := range statements {
-		if err := c.exec(t.Context(), sql); err != nil {
-			t.Fatalf("%v\nin: %.200s", err, sql)
-		}
-	}
-	return c
-}
-
-var oneInteger = []connectors.Type{connectors.Int4.Type()}
-
-// numbers is the integers from 0 to 9,999.
-const numbers = "(SELECT a.n * 1000 + b.n * 100 + c.n * 10 + d.n AS n FROM digits a, digits b, digits c, digits d)"
-
-func withDigits(t testing.TB, dsn string) *conn {
-	return connect(t, dsn, "CREATE TABLE digits (n int)", "INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)")
-}
+var connect = conntest.Connecting[*conn](Connector())
 
 func TestEveryTypeArrivesWhole(t *testing.T) {
 	long := strings.Repeat("a😀", 13_107)
@@ -61,7 +41,7 @@ func TestEveryTypeArrivesWhole(t *testing.T) {
 		{"super", `JSON_PARSE('{"a":[1]}')`, `{"a":[1]}`, connectors.JSON.Type()},
 	} {
 		name := fmt.Sprint("t", i)
-		if err := c.exec(t.Context(), fmt.Sprintf("CREATE TABLE %s (v %s); INSERT INTO %[1]s VALUES (%[3]s); INSERT INTO %[1]s VALUES (NULL)", name, k.native, k.literal)); err != nil {
+		if err := c.Exec(t.Context(), fmt.Sprintf("CREATE TABLE %s (v %s); INSERT INTO %[1]s VALUES (%[3]s); INSERT INTO %[1]s VALUES (NULL)", name, k.native, k.literal)); err != nil {
 			t.Fatalf("%s: %v", k.native, err)
 		}
 		sql, types := conntest.Scan(conntest.Table(t, c, "public", name))
@@ -105,45 +85,20 @@ func TestPostgreSQLIsNotTakenForRedshift(t *testing.T) {
 }
 
 func TestErrorsHavePostgresCodes(t *testing.T) {
-	c := withDigits(t, standin.Start(t).DSN())
-	for sql, code := range map[string]connectors.Code{
-		"SELECT 1 / (9999 - n) FROM " + numbers: "22012", "SELECT 2147483647 + n FROM digits": "22003", "SELECT 1 FROM nothing": "42P01",
+	conntest.CheckErrors(t, connect(t, standin.Start(t).DSN(), conntest.Digits()...), map[string]connectors.Code{
+		"SELECT 1 / (9999 - n) FROM " + conntest.Numbers + " x": "22012", "SELECT 2147483647 + n FROM digits": "22003", "SELECT 1 FROM nothing": "42P01",
 		"SELECT (SELECT n FROM digits)": "21000", "SELECT true": connectors.DatatypeMismatch,
-	} {
-		_, err := conntest.Read(t, c, sql, oneInteger)
-		conntest.ExpectCode(t, err, code)
-	}
-	if c.Broken() || c.Ping(t.Context()) != nil {
-		t.Error("the connection did not survive")
-	}
+	})
 }
 
 func TestCancelStopsTheServer(t *testing.T) {
 	server := standin.Start(t)
-	c := withDigits(t, server.DSN())
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() { conntest.Await(t, server.Running, 1); cancel() }()
-	rows, err := c.Query(ctx, fmt.Sprintf("SELECT MAX(x.n + y.n + z.n) FROM %s x, %[1]s y, %[1]s z", numbers), oneInteger)
-	if err == nil {
-		err = rows.Next(connectors.NewBatch(oneInteger))
-	}
-	if conntest.Await(t, server.Running, 0); !errors.Is(err, context.Canceled) {
-		t.Error(err)
-	}
+	conntest.CheckCancel(t, server, connect(t, server.DSN(), conntest.Digits()...), conntest.Endless, 0)
 }
 
 func TestSnapshotSeesOneStateAndEnds(t *testing.T) {
-	server := standin.Start(t)
-	writer, reader := withDigits(t, server.DSN()), connect(t, server.DSN())
-	count := func(step error, want string) {
-		t.Helper()
-		if got, err := conntest.Read(t, reader, "SELECT COUNT(*) FROM digits", oneInteger); step != nil || err != nil || got[0] != want {
-			t.Errorf("got %v, %v, %v; want %s", got, step, err, want)
-		}
-	}
-	count(reader.BeginSnapshot(t.Context()), "10")
-	count(writer.exec(t.Context(), "DELETE FROM digits WHERE n > 2"), "10")
-	count(reader.EndSnapshot(t.Context()), "3")
+	dsn := standin.Start(t).DSN()
+	conntest.CheckSnapshot(t, connect(t, dsn, conntest.Digits()...), connect(t, dsn))
 }
 
 func TestShipKeepsValuesOrFails(t *testing.T) {
@@ -164,9 +119,9 @@ func TestShipKeepsValuesOrFails(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	const sql = `SELECT n, CAST(n AS bigint) * 1000003, CAST(n AS smallint), CAST(n / 7.0 AS decimal(12,2)), CAST(n AS float8),
 		'Customer ' || CAST(n AS varchar(10)), 'web', DATE '2000-01-01' + n, DATEADD(millisecond, n * 1234, TIMESTAMP '2024-01-01'),
-		NULLIF(n % 3, 2) = 0 FROM (SELECT x.n FROM digits, ` + numbers + " x) y"
+		NULLIF(n % 3, 2) = 0 FROM (SELECT x.n FROM digits, ` + conntest.Numbers + " x) y"
 	server := standin.Start(b)
-	withDigits(b, server.DSN())
+	connect(b, server.DSN(), conntest.Digits()...)
 	conntest.Replay(b, Connector(), server, sql, func(c connectors.Conn) (count int) {
 		for result := c.(*conn).pg.ExecParams(b.Context(), sql, nil, nil, nil, nil); result.NextRow(); {
 			count++

@@ -45,7 +45,7 @@ func (c *conn) Ship(ctx context.Context, table *connectors.Table, rows connector
 	if c.writing {
 		style = "EVEN"
 	}
-	if err := c.exec(ctx, "CREATE TEMP TABLE "+name+" ("+strings.Join(definitions, ", ")+") DISTSTYLE "+style); err != nil {
+	if err := c.Exec(ctx, "CREATE TEMP TABLE "+name+" ("+strings.Join(definitions, ", ")+") DISTSTYLE "+style); err != nil {
 		// After a cancel, the table may be there or not.
 		c.spoilt = c.spoilt || ctx.Err() != nil
 		return err
@@ -54,7 +54,7 @@ func (c *conn) Ship(ctx context.Context, table *connectors.Table, rows connector
 	if err := c.load(ctx, name, dml.Types(table), rows); err != nil {
 		return err
 	}
-	return c.exec(ctx, "ANALYZE "+name)
+	return c.Exec(ctx, "ANALYZE "+name)
 }
 
 // insert sends rows as VALUES. into is a table, and perhaps its columns.
@@ -70,7 +70,7 @@ func (c *conn) insert(ctx context.Context, into string, columns []connectors.Typ
 			return err
 		}
 		if len(values) >= insertBytes || !more && len(values) > 0 {
-			if err := c.exec(ctx, "INSERT INTO "+into+" VALUES "+string(values[:len(values)-1])); err != nil {
+			if err := c.Exec(ctx, "INSERT INTO "+into+" VALUES "+string(values[:len(values)-1])); err != nil {
 				return err
 			}
 			values = values[:0]
@@ -104,7 +104,7 @@ func (c *conn) Drop(ctx context.Context, table *connectors.Table) error {
 		return nil
 	}
 	delete(c.shipped, table.Remote[0])
-	err := c.exec(ctx, "DROP TABLE "+table.Remote[0])
+	err := c.Exec(ctx, "DROP TABLE "+table.Remote[0])
 	c.spoilt = c.spoilt || err != nil && !c.writing
 	return err
 }

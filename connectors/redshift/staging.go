@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"io"
 	"log/slog"
 	"path"
 	"strings"
@@ -15,11 +16,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pgweave/pgweave/connectors"
 )
 
-const cleanUpTimeout = time.Minute
+const (
+	cleanUpTimeout = time.Minute
+	// removals is how many objects are deleted at once. A large cluster writes hundreds.
+	removals = 16
+)
 
 // staging is the place in S3 that the catalog gives a source.
 type staging struct {
@@ -46,6 +52,7 @@ func newStaging(c connectors.Config) *staging {
 			o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
 			// A compressed file has a checksum of its own, and not every server knows S3's.
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		}), err
 	})
 	return s
@@ -88,15 +95,45 @@ func (s *staging) withoutKeys(ctx context.Context, err error) error {
 	return &e
 }
 
-// A folder is the objects of one load, under a name that no other has.
+// A folder is the objects of one COPY or UNLOAD, under a name that no other has.
 type folder struct {
 	*staging
 	name string
+	// keys is nil where pgweave has stored none itself.
 	keys []string
 }
 
-func (s *staging) newFolder() *folder {
-	return &folder{staging: s, name: path.Join(s.prefix, "load-"+strings.ToLower(rand.Text()))}
+func (s *staging) newFolder(kind string) *folder {
+	return &folder{staging: s, name: path.Join(s.prefix, kind+"-"+strings.ToLower(rand.Text()))}
+}
+
+func (f *folder) url() string { return "s3://" + f.bucket + "/" + f.name + "/" }
+
+// open reads an object by its name in the folder.
+func (f *folder) open(ctx context.Context, name string) (io.ReadCloser, error) {
+	client, err := f.client()
+	if err != nil {
+		return nil, f.withoutKeys(ctx, err)
+	}
+	object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &f.bucket, Key: new(f.name + "/" + name)})
+	if err != nil {
+		return nil, f.withoutKeys(ctx, err)
+	}
+	return object.Body, nil
+}
+
+// list finds the objects that the server has put there.
+func (f *folder) list(ctx context.Context, client *s3.Client) error {
+	for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &f.bucket, Prefix: new(f.name + "/")}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		for _, object := range page.Contents {
+			f.keys = append(f.keys, *object.Key)
+		}
+	}
+	return nil
 }
 
 // add names an object, which remove will then see to, and gives its URL and the function that stores it.
@@ -117,10 +154,18 @@ func (f *folder) remove(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 	client, err := f.client()
-	for i := 0; err == nil && i < len(f.keys); i++ {
-		_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &f.bucket, Key: &f.keys[i]})
+	if err == nil && f.keys == nil {
+		err = f.list(ctx, client)
 	}
-	if err != nil {
-		f.log.Warn("cannot remove staged files", "folder", "s3://"+f.bucket+"/"+f.name, "error", f.withoutKeys(ctx, err))
+	var removers errgroup.Group
+	removers.SetLimit(removals)
+	for i := 0; err == nil && i < len(f.keys); i++ {
+		removers.Go(func() error {
+			_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &f.bucket, Key: &f.keys[i]})
+			return err
+		})
+	}
+	if err := cmp.Or(err, removers.Wait()); err != nil {
+		f.log.Warn("cannot remove staged files", "folder", f.url(), "error", f.withoutKeys(ctx, err))
 	}
 }

@@ -11,13 +11,14 @@ import (
 )
 
 var (
-	_ connectors.Writer   = (*conn)(nil)
-	_ connectors.Appender = (*conn)(nil)
+	_ connectors.Writer        = (*conn)(nil)
+	_ connectors.Appender      = (*conn)(nil)
+	_ connectors.DefaultTeller = (*conn)(nil)
 )
 
 // Begin gives the database's own level, which is a snapshot at least.
 func (c *conn) Begin(ctx context.Context, _ sql.IsolationLevel) error {
-	err := c.exec(ctx, "BEGIN")
+	err := c.Exec(ctx, "BEGIN")
 	c.writing, c.inSnapshot, c.namesBefore, c.aborted = err == nil, err == nil, c.names, nil
 	return err
 }
@@ -28,7 +29,7 @@ func (c *conn) Commit(ctx context.Context) error {
 		return cmp.Or(c.Rollback(ctx), error(connectors.Errorf("40000", "the transaction was aborted")))
 	}
 	c.writing, c.inSnapshot = false, false
-	err := c.exec(ctx, "COMMIT")
+	err := c.Exec(ctx, "COMMIT")
 	if err != nil {
 		c.names = c.namesBefore
 	}
@@ -37,7 +38,8 @@ func (c *conn) Commit(ctx context.Context) error {
 
 func (c *conn) Rollback(ctx context.Context) error {
 	c.writing, c.inSnapshot, c.names = false, false, c.namesBefore
-	return c.exec(ctx, "ROLLBACK")
+	clear(c.shipped)
+	return c.Exec(ctx, "ROLLBACK")
 }
 
 // Savepoint and Release succeed, so that a client which guards each statement with one can work until a statement fails.
@@ -68,6 +70,12 @@ func (c *conn) Append(ctx context.Context, table *connectors.Table, rows connect
 		err = c.load(ctx, dml.Into(table), dml.Types(table), counted)
 	}
 	return counted.Count, true, err
+}
+
+func (c *conn) NullDefaults(ctx context.Context, table *connectors.Table) ([]int, error) {
+	const sql = "SELECT column_name FROM svv_columns WHERE table_schema = {schema} AND table_name IN ({names}) AND column_default IS NULL"
+	found, err := c.ask(ctx, fill(sql, table.Remote[0], table.Remote[1:]))
+	return dml.Places(table, found), err
 }
 
 func (c *conn) CreateTable(ctx context.Context, schema, name string, columns []connectors.Column) (connectors.Table, error) {

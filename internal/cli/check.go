@@ -17,6 +17,8 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	path := catalogFlag(command)
 	offline := command.Flags().Bool("offline", false, "stop at the file, and reach no source")
+	as := command.Flags().String("as", "", "list what this `user` can see and do")
+	command.MarkFlagsMutuallyExclusive("offline", "as")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		c, err := catalog.Load(*path)
@@ -28,7 +30,12 @@ func (a *app) checkCommand() *cobra.Command {
 			err = server.CheckOffline(ctx, c, a.Connectors)
 		} else {
 			outcome = "every source answers and every view binds"
-			err = a.withServer(ctx, c, "", func(s *server.Server) error { return s.Check(ctx) })
+			err = a.withServer(ctx, c, server.Options{}, func(s *server.Server) error {
+				if err := s.Check(ctx); err != nil || *as == "" {
+					return err
+				}
+				return a.listAccess(ctx, s.Latest.Load().Registry, *as)
+			})
 		}
 		if err == nil {
 			fmt.Fprintf(a.Stdout, "%s is valid: %s, %s; %s.\n", *path, count(len(c.Sources), "source"), count(len(c.Views), "view"), outcome)

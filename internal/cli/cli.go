@@ -9,8 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"regexp"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +19,6 @@ import (
 
 const (
 	defaultCatalog = "pgweave.yaml"
-	modulePath     = "github.com/pgweave/pgweave"
 
 	exitFailure = 1
 	exitUsage   = 2
@@ -89,7 +86,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().Func("log-level", "the least `level` to log: debug, info, warn or error (default info for serve, else warn)",
 		func(text string) error { return level.UnmarshalText([]byte(text)) })
 	root.AddCommand(a.demoCommand(), a.initCommand(), a.checkCommand(), a.doctorCommand(), a.serveCommand(), a.queryCommand(),
-		a.loadCommand(), a.schemaCommand(), a.versionCommand())
+		a.loadCommand(), a.adviseCommand(), a.docsCommand(), a.passwdCommand(), a.schemaCommand(), a.versionCommand())
 	return root
 }
 
@@ -98,8 +95,9 @@ func catalogFlag(command *cobra.Command) *string {
 }
 
 // withServer opens a catalog's sources for as long as use runs.
-func (a *app) withServer(ctx context.Context, c *catalog.Catalog, dataDir string, use func(*server.Server) error) error {
-	s, err := server.Open(ctx, c, server.Options{Connectors: a.Connectors, DataDir: dataDir, Log: a.log})
+func (a *app) withServer(ctx context.Context, c *catalog.Catalog, options server.Options, use func(*server.Server) error) error {
+	options.Connectors, options.Log = a.Connectors, a.log
+	s, err := server.Open(ctx, c, options)
 	if err != nil {
 		return err
 	}
@@ -119,27 +117,4 @@ func (a *app) schemaCommand() *cobra.Command {
 			return err
 		},
 	}
-}
-
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			fmt.Fprintf(a.Stdout, "pgweave %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
-	}
-}
-
-// version is this module's, also where another program's build depends on it.
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == modulePath && module.Version != "" && module.Version != "(devel)" {
-				return module.Version
-			}
-		}
-	}
-	return "devel"
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/doctor"
+	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/server"
 )
 
@@ -20,7 +22,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor [SOURCE...]",
 		Short: "Try every pushdown rule on the real sources and report those that disagree",
 		Long: "Runs each rule of each source's dialect on that server, over awkward values that it supplies itself,\n" +
-			"and compares the answers with pgweave's own. It only reads. The status is 1 if a rule disagrees.",
+			"and compares the answers with pgweave's own. With an engine, it does the same there, and checks that Trino sees\n" +
+			"the same tables. It only reads. The status is 1 if a rule or a table disagrees.",
 	}
 	path := catalogFlag(command)
 	showSQL := command.Flags().Bool("sql", false, "print the statement on which each rule disagreed")
@@ -36,7 +39,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				return fmt.Errorf("%s has no source %q", *path, name)
 			}
 		}
-		return a.withServer(command.Context(), c, "", func(s *server.Server) (failures error) {
+		return a.withServer(command.Context(), c, server.Options{}, func(s *server.Server) (failures error) {
 			for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 				if len(names) > 0 && !slices.Contains(names, string(name)) {
 					continue
@@ -47,10 +50,42 @@ func (a *app) doctorCommand() *cobra.Command {
 				}
 				failures = errors.Join(failures, err)
 			}
+			if c.Engine != nil {
+				failures = errors.Join(failures, a.examineEngine(command.Context(), s, c, names, rules, *showSQL))
+			}
 			return failures
 		})
 	}
 	return command
+}
+
+// examineEngine tries the cluster's rules unless only some sources are asked for, and compares those sources' tables.
+func (a *app) examineEngine(ctx context.Context, s *server.Server, c *catalog.Catalog, names, rules []string, showSQL bool) (failures error) {
+	if len(names) == 0 {
+		report, err := s.Examine(ctx, plan.Cluster, rules)
+		if err != nil {
+			return err
+		}
+		failures = a.printReport(plan.Cluster, &catalog.Source{Type: "engine", NeverPush: c.Engine.Trino.NeverPush}, report, showSQL)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
+		theirs := c.Sources[name].TrinoCatalog
+		if theirs == "" || len(names) > 0 && !slices.Contains(names, string(name)) {
+			continue
+		}
+		found, err := s.CompareTables(ctx, string(name))
+		if err != nil {
+			return errors.Join(failures, err)
+		}
+		fmt.Fprintf(a.Stdout, "%s through Trino's catalog %s: %s alike\n", name, theirs, count(found.Alike, "table"))
+		for _, line := range slices.Concat(found.Kept, found.Differences) {
+			fmt.Fprintln(a.Stdout, "  "+line)
+		}
+		if len(found.Differences) > 0 {
+			failures = errors.Join(failures, fmt.Errorf("source %q and Trino's catalog %q differ in %s", name, theirs, count(len(found.Differences), "table")))
+		}
+	}
+	return failures
 }
 
 // printReport fails if a rule disagrees.
@@ -86,7 +121,11 @@ func (a *app) printReport(name string, source *catalog.Source, report doctor.Rep
 	for i, rule := range never {
 		never[i] = strconv.Quote(rule)
 	}
-	say("  To have pgweave compute these itself, put this under sources.%s:\n    never_push: [%s]", name, strings.Join(never, ", "))
+	key := "sources." + name
+	if name == plan.Cluster {
+		key = "engine.trino"
+	}
+	say("  To have pgweave compute these itself, put this under %s:\n    never_push: [%s]", key, strings.Join(never, ", "))
 	return fmt.Errorf("source %q disagrees on %s", name, count(len(report.Findings), "rule"))
 }
 

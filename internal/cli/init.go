@@ -27,7 +27,7 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init NAME=DSN...",
 		Short: "Write a starter catalog, with the secrets left to the environment",
 		Long: "Write a starter catalog, with the secrets left to the environment.\n\n" +
-			"Each DSN is a server's URL, a DuckDB file, or a folder of Parquet and CSV files.\n" +
+			"Each DSN is a server's URL, a DuckDB file, or a folder of data files.\n" +
 			"A server's DSN is not written: the catalog reads it from the variable NAME_DSN.",
 		Example: "  pgweave init crm=postgres://ana@localhost/crm dwh=./dwh.duckdb exports=./exports",
 		Args:    cobra.MinimumNArgs(1),
@@ -55,7 +55,7 @@ var (
 	sourceName = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
 	urlScheme  = regexp.MustCompile(`^(?:jdbc:(?:jtds:)?)?([a-z][a-z0-9_-]*)(?:\+\w+|:iam)?://`)
 	// otherSchemes has the types whose URLs start with another word.
-	otherSchemes = map[string]string{"postgresql": "postgres", "sqlserver": "mssql", "hdb": "hana", "sap": "hana"}
+	otherSchemes = map[string]string{"postgresql": "postgres", "sqlserver": "mssql", "hdb": "hana", "sap": "hana", "https": "http", "mariadb": "mysql"}
 )
 
 // keywordForms tells connection strings apart, by the first that matches.
@@ -66,6 +66,7 @@ var keywordForms = []struct {
 	{"hana", regexp.MustCompile(`(?i)(^|;)\s*servernode\s*=`)},
 	{"redshift", regexp.MustCompile(`(?i)(^|[;\s])(driver|server|host)\s*=[^;=]*(amazon redshift|\.redshift(-serverless)?\.amazonaws\.)`)},
 	{"mssql", regexp.MustCompile(`(?i)(^|;)\s*(driver\s*=[^;]*sql server|(initial catalog|data source|trustservercertificate)\s*=)`)},
+	{"mysql", regexp.MustCompile(`(^|@)(tcp|unix)\([^()]*\)/`)},
 	{"postgres", regexp.MustCompile(`(^|\s)(host|hostaddr|dbname|service)\s*=`)},
 }
 
@@ -142,6 +143,9 @@ func starterCatalog(sources []starter) string {
 			quoted, _ := json.Marshal(strings.ReplaceAll(s.path, "${", "$${")) // JSON's strings are YAML's too
 			fmt.Fprintf(&b, "    path: %s\n", quoted)
 		}
+	}
+	if i := slices.IndexFunc(sources, func(s starter) bool { return s.kind == "http" }); i >= 0 {
+		fmt.Fprintf(&b, "\n# An API's tables are declared.\n# tables:\n#   %s.orders:\n#     endpoint: {path: /orders, rows: data}\n", sources[i].name)
 	}
 	fmt.Fprintf(&b, "\n# views:\n#   reporting.example:\n#     sql: SELECT count(*) FROM %s.some_table\n", sources[0].name)
 	return b.String()

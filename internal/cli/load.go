@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/spf13/cobra"
 
 	"github.com/pgweave/pgweave/catalog"
@@ -36,9 +35,9 @@ func (a *app) loadCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.withServer(ctx, c, "", func(s *server.Server) error {
-			stop := a.showProgress(args[0], func() string { return s.Loads().Progress(args[0]) })
-			counts, err := s.Loads().Run(ctx, args[0])
+		return a.withServer(ctx, c, server.Options{}, func(s *server.Server) error {
+			stop := a.showProgress(args[0], func() string { return s.Latest.Load().Loads.Progress(args[0]) })
+			counts, err := s.Latest.Load().Loads.Run(ctx, args[0])
 			if stop(); err != nil {
 				return errors.New(describeError("ERROR", err, ""))
 			}
@@ -73,14 +72,11 @@ func (a *app) showProgress(name string, progress func() string) (stop func()) {
 }
 
 func (a *app) loadThrough(ctx context.Context, dsn, name string) error {
-	config, err := pgconn.ParseConfig(dsn)
+	config, err := serverConfig(dsn)
 	if err != nil {
-		return errors.New("--server takes a DSN such as postgres://localhost:5433")
+		return err
 	}
 	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { fmt.Fprintln(a.Stdout, visible(n.Message)) }
-	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: drainTimeout}
-	}
 	var conns [2]*pgconn.PgConn
 	for i := range conns {
 		if conns[i], err = pgconn.ConnectConfig(ctx, config); err != nil {
@@ -89,7 +85,7 @@ func (a *app) loadThrough(ctx context.Context, dsn, name string) error {
 		defer func() { _ = conns[i].Close(context.WithoutCancel(ctx)) }()
 	}
 	defer a.showProgress(name, func() string {
-		found := conns[1].ExecParams(ctx, "SELECT progress FROM pgweave.loads WHERE name = $1", [][]byte{[]byte(name)}, nil, nil, nil).Read().Rows
+		found := conns[1].ExecParams(ctx, "SELECT progress FROM pgweave.loads WHERE name = $1 AND latest", [][]byte{[]byte(name)}, nil, nil, nil).Read().Rows
 		if len(found) == 0 {
 			return ""
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/server"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/wire"
@@ -20,11 +21,13 @@ import (
 func (a *app) queryCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "query SQL",
-		Short:   "Run SQL without a server; - reads it from standard input",
+		Short:   "Run SQL, alone or through a server; - reads it from standard input",
 		Example: "  pgweave query --format csv 'SELECT * FROM crm.customers LIMIT 10'",
 		Args:    cobra.ExactArgs(1),
 	}
 	path, newFormat := catalogFlag(command), formats["table"]
+	dsn := command.Flags().String("server", "", "the `dsn` of a running pgweave, which then runs the SQL")
+	command.MarkFlagsMutuallyExclusive("catalog", "server")
 	command.Flags().Func("format", "the `format` of the rows: table, csv or json (default table)", func(name string) error {
 		if newFormat = formats[name]; newFormat == nil {
 			return errors.New("the formats are table, csv and json")
@@ -33,16 +36,19 @@ func (a *app) queryCommand() *cobra.Command {
 	})
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		c, err := catalog.Load(*path)
-		if err != nil {
-			return err
-		}
 		sql, err := a.readSQL(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		out := &printer{in: a.Stdin, out: bufio.NewWriter(a.Stdout), warnings: a.Stderr, newFormat: newFormat}
-		return a.withServer(ctx, c, "", func(s *server.Server) error { return runQuery(ctx, s, sql, out) })
+		if *dsn != "" {
+			return out.finish(queryThrough(ctx, *dsn, sql, out), sql)
+		}
+		c, err := catalog.Load(*path)
+		if err != nil {
+			return err
+		}
+		return a.withServer(ctx, c, server.Options{}, func(s *server.Server) error { return runQuery(ctx, s, sql, out) })
 	}
 	return command
 }
@@ -71,13 +77,17 @@ func (a *app) readSQL(ctx context.Context, arg string) (string, error) {
 }
 
 func runQuery(ctx context.Context, s *server.Server, sql string, out *printer) error {
-	session, err := s.Connect(ctx, wire.Startup{User: "pgweave", Database: "pgweave", ProcessID: int32(os.Getpid())})
+	session, err := s.Session(ctx, wire.Startup{Database: "pgweave", ProcessID: int32(os.Getpid())}, access.Login{Name: "pgweave", Method: access.Local})
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	err = session.Query(ctx, sql, out)
-	if failure := out.out.Flush(); failure != nil {
+	return out.finish(session.Query(ctx, sql, out), sql)
+}
+
+// finish gives the command's error.
+func (p *printer) finish(err error, sql string) error {
+	if failure := p.out.Flush(); failure != nil {
 		return fmt.Errorf("cannot write the result: %w", failure)
 	}
 	if err != nil {
@@ -121,26 +131,34 @@ type printer struct {
 	newFormat func(*bufio.Writer, []wire.Column) format
 	// format is nil outside a result.
 	format format
+	text   []byte
 }
 
 func (p *printer) Columns(columns []wire.Column) { p.format = p.newFormat(p.out, columns) }
 
 func (p *printer) Rows(rows wire.Rows, first, end int) error {
-	var text []byte
 	for row := first; row < end; row++ {
-		fields := make([]field, rows.Width())
-		for i := range fields {
-			text, fields[i].null = rows.AppendField(text[:0], row, i)
-			fields[i].text = string(text)
-		}
-		p.format.row(fields)
+		p.row(rows, row)
 	}
 	return p.out.Flush()
 }
 
-func (p *printer) Warn(err error) { fmt.Fprintln(p.warnings, describeError("WARNING", err, "")) }
+func (p *printer) row(rows wire.Rows, row int) {
+	fields := make([]field, rows.Width())
+	for i := range fields {
+		p.text, fields[i].null = rows.AppendField(p.text[:0], row, i)
+		fields[i].text = string(p.text)
+	}
+	p.format.row(fields)
+}
 
-func (p *printer) Notice(err error) { fmt.Fprintln(p.warnings, describeError("NOTICE", err, "")) }
+func (p *printer) say(severity string, err error) {
+	fmt.Fprintln(p.warnings, describeError(severity, err, ""))
+}
+
+func (p *printer) Warn(err error) { p.say("WARNING", err) }
+
+func (p *printer) Notice(err error) { p.say("NOTICE", err) }
 
 func (p *printer) CopyStart(bool, int) {}
 

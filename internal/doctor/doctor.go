@@ -46,6 +46,7 @@ type Finding struct {
 
 type examination struct {
 	ctx      context.Context
+	snapshot *registry.Snapshot
 	source   *registry.Source
 	conn     connectors.Conn
 	dialect  *sqlgen.Dialect
@@ -77,13 +78,16 @@ func Examine(ctx context.Context, snapshot *registry.Snapshot, name string, only
 	}
 	defer lease.Release()
 	e := &examination{
-		ctx: ctx, source: source, conn: lease.Conn, dialect: dialect, executor: executor, only: only,
+		ctx: ctx, snapshot: snapshot, source: source, conn: lease.Conn, dialect: dialect, executor: executor, only: only,
 		env:       &fn.Env{Context: ctx, Settings: types.Settings{Now: datetime.FromTime(time.Now())}},
 		described: map[string][]catalog.Column{}, tried: map[string]bool{}, findings: map[string]Finding{},
 	}
 	var report Report
 	if report.Facts, err = e.conn.Facts(ctx); err != nil {
 		return report, source.Blame(err)
+	}
+	if dialect.Scans {
+		return report, nil
 	}
 	report.Lacks = e.missingRights(tables)
 	e.tryScalars()

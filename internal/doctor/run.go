@@ -44,7 +44,7 @@ func (e *examination) literalSample(oids []types.OID, rows []row) sample {
 func (e *examination) storedSample(oids []types.OID, rows []row) sample {
 	literal := e.literalSample(oids, rows)
 	columns := plan.Outputs(literal.node)
-	written, err := sqlgen.Write(e.dialect, &e.env.Settings, literal.node, columns)
+	written, err := sqlgen.WriteTable(e.dialect, &e.env.Settings, literal.node, columns)
 	if err != nil || e.err != nil {
 		return literal
 	}
@@ -102,7 +102,7 @@ func (e *examination) local(n plan.Node, columns []*plan.Column) ([]row, error) 
 	for _, c := range columns {
 		query.Outputs = append(query.Outputs, plan.Output{Name: c.Name, Column: c})
 	}
-	result, err := e.executor.Run(e.ctx, exec.Request{Query: query, Env: e.env, Transaction: exec.NewTransaction(false)})
+	result, err := e.executor.Run(e.ctx, exec.Request{Query: query, Snapshot: e.snapshot, Env: e.env, Transaction: exec.NewTransaction(false)})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -12,23 +11,23 @@ import (
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/pgweave/pgweave/internal/budget"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
 )
 
-// DefaultMemory is the limit of an engine whose Options give none.
-const DefaultMemory = 2 << 30
-
 // Options are fixed when an engine opens.
 type Options struct {
-	// Memory is the bytes that joins, sorts and groups may hold together before they spill.
-	Memory int64
+	// Budget bounds what joins, sorts and groups may hold before they spill, and what they may spill.
+	Budget *budget.Budget
 	// TempDir is where the engine makes a folder to spill into. The default is the system's.
 	TempDir string
 	// Database is a file to open read-only. Without one, the engine has no tables.
 	Database string
 	// Folder is the one place whose files SQL can reach. Without one, it reaches none.
 	Folder string
+	// Scratch is a second such place, for an engine with a Folder.
+	Scratch string
 	// Streams says that an engine with a Folder reads Inputs too.
 	Streams bool
 }
@@ -40,6 +39,9 @@ type Engine struct {
 	handle   handle
 	spillDir string
 	isSerial bool
+	budget   *budget.Budget
+	// wasBusy is Use's own.
+	wasBusy bool
 
 	runs struct {
 		sync.Mutex
@@ -56,13 +58,13 @@ type Engine struct {
 	}
 }
 
-// Open starts an engine that loads no extension and whose settings no SQL can change.
+// Open starts an engine that loads no extension and whose settings no SQL can change, but for its limits.
 func Open(options Options) (*Engine, error) {
 	spillDir, err := makeSpillDir(options.TempDir)
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not make the engine's temporary folder: %w", err)
 	}
-	e := &Engine{spillDir: spillDir}
+	e := &Engine{spillDir: spillDir, budget: cmp.Or(options.Budget, budget.New(ownBudget))}
 	e.handle = newHandle(e)
 	e.runs.byConnection = map[uint64]*run{}
 	e.functions.scalars, e.functions.idleSlots = map[scalarKind]bool{}, map[aggregateShape][]*aggregateSlot{}
@@ -73,13 +75,16 @@ func Open(options Options) (*Engine, error) {
 	return e, nil
 }
 
+// SpillPrefix begins the name of the folder that an engine makes in its TempDir.
+const SpillPrefix = "pgweave-engine-"
+
 func makeSpillDir(parent string) (string, error) {
 	if parent != "" {
 		if err := os.MkdirAll(parent, 0o700); err != nil {
 			return "", err
 		}
 	}
-	return os.MkdirTemp(parent, "pgweave-engine-")
+	return os.MkdirTemp(parent, SpillPrefix)
 }
 
 func (e *Engine) start(options Options) error {
@@ -93,7 +98,6 @@ func (e *Engine) start(options Options) error {
 		"allow_persistent_secrets":     "false",
 		// Nothing is written, so one statement's internal error need not fail all that follow.
 		"disable_database_invalidation": "true",
-		"memory_limit":                  fmt.Sprintf("%dB", cmp.Or(options.Memory, DefaultMemory)),
 		"temp_directory":                e.spillDir,
 	}
 	if e.isSerial = options.Database == "" && options.Folder == "" || options.Streams; e.isSerial {
@@ -120,16 +124,20 @@ func (e *Engine) start(options Options) error {
 	if !registerInput(r.conn, e.handle) {
 		return registrationError(inputFunction)
 	}
-	return r.exec(setupSQL(options))
+	if err := r.exec(setupSQL(options)); err != nil {
+		return err
+	}
+	return e.budget.Join(context.Background(), e)
 }
 
 var faultyOptimizers = []string{
-	"window_self_join",         // reads a window's input twice
-	"deliminator",              // runs a correlated subquery for keys that no row has, where it can fail
-	"top_n_window_elimination", // turns -0 into 0
-	"projection_pullup",        // loses a constant that a lateral subquery reads
-	"common_aggregate",         // fails where it merges two calls beside GROUPING
-	"duplicate_groups",         // fails where it merges two keys of grouping sets
+	"window_self_join",           // reads a window's input twice
+	"deliminator",                // runs a correlated subquery for keys that no row has, where it can fail
+	"top_n_window_elimination",   // turns -0 into 0
+	"projection_pullup",          // loses a constant that a lateral subquery reads
+	"common_aggregate",           // fails where it merges two calls beside GROUPING
+	"partial_aggregate_pushdown", // computes our functions, which can fail, for rows that a join drops
+	"duplicate_groups",           // fails where it merges two keys of grouping sets
 }
 
 func setupSQL(options Options) string {
@@ -143,16 +151,18 @@ func setupSQL(options Options) string {
 		"disabled_optimizers = '" + strings.Join(faultyOptimizers, ",") + "'",
 	}
 	if options.Folder != "" {
-		settings = append(settings, "allowed_directories = ["+Quote(options.Folder)+"]",
+		settings = append(settings, "allowed_directories = ["+Quote(options.Folder)+", "+Quote(cmp.Or(options.Scratch, options.Folder))+"]",
 			// The system's cache holds the files already, and knows when they change.
 			"enable_external_file_cache = false")
 	}
-	settings = append(settings, "enable_external_access = false", "allowed_configs = ['max_streaming_buffer_size']", "lock_configuration = true")
+	settings = append(settings, "enable_external_access = false", "allowed_configs = ['max_streaming_buffer_size', 'memory_limit', 'max_memory', 'max_temp_directory_size']",
+		"lock_configuration = true")
 	return "SET GLOBAL " + strings.Join(settings, "; SET GLOBAL ")
 }
 
 // Close fails the statements that still run, and frees the engine when their callbacks have returned.
 func (e *Engine) Close() error {
+	e.budget.Leave(e)
 	e.runs.Lock()
 	runs, closed := slices.Collect(maps.Values(e.runs.byConnection)), e.runs.closed
 	e.runs.closed = true

@@ -104,7 +104,8 @@ func translate(message string) error {
 			return sqlerr.New(t.code, "%s", own)
 		case t.code == sqlerr.OutOfMemory || t.code == sqlerr.DiskFull:
 			first, _, _ := strings.Cut(own, "\n")
-			return sqlerr.New(t.code, "%s", t.message).WithDetail("The engine %s.", strings.TrimSuffix(first, "."))
+			return sqlerr.New(t.code, "%s", t.message).WithDetail("The engine %s.", strings.TrimSuffix(first, ".")).
+				WithHint("Filter the tables further, or raise limits.memory or limits.spill.")
 		default:
 			return sqlerr.New(t.code, "%s", t.message)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgweave/pgweave/internal/budget"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
 )
@@ -134,7 +135,7 @@ func TestRowsComeInOrderAndOnDemand(t *testing.T) {
 }
 
 func TestSortSpills(t *testing.T) {
-	e := open(t, Options{Memory: 64 << 20})
+	e := open(t, Options{Budget: budget.New(budget.Amount{Memory: 64 << 20, Spill: 1 << 30})})
 	rows, err := e.Query(t.Context(), &Statement{SQL: "SELECT repeat('x', 200) || range FROM range(600000) ORDER BY hash(range)"})
 	if err != nil {
 		t.Fatal(err)
@@ -154,7 +155,7 @@ func TestSortSpills(t *testing.T) {
 }
 
 func TestDuckDBsErrorsBecomePostgreSQLs(t *testing.T) {
-	e := open(t, Options{Memory: 32 << 20})
+	e := open(t, Options{Budget: budget.New(budget.Amount{Memory: 32 << 20, Spill: 1 << 30})})
 	for expression, want := range map[string]string{
 		"1 / range":                                                    "22012 division by zero",
 		"1.5::DOUBLE / range":                                          "22012 division by zero",

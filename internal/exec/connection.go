@@ -169,31 +169,37 @@ func (h *holders) acquireInTime(ctx context.Context, source *registry.Source) (*
 // is reading drain to their spools. So every holder either advances or lets go, and queries cannot deadlock over a pool.
 type holders struct {
 	mu      sync.Mutex
-	streams map[*registry.Source][]*stream
+	streams map[*registry.Link][]*stream
 }
 
 func (h *holders) add(source *registry.Source, s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.streams == nil {
-		h.streams = map[*registry.Source][]*stream{}
+		h.streams = map[*registry.Link][]*stream{}
 	}
-	h.streams[source] = append(h.streams[source], s)
+	h.streams[source.Link] = append(h.streams[source.Link], s)
 }
 
 func (h *holders) remove(source *registry.Source, s *stream) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.streams[source] = slices.DeleteFunc(h.streams[source], func(other *stream) bool { return other == s }); len(h.streams[source]) == 0 {
-		delete(h.streams, source)
+	if h.streams[source.Link] = slices.DeleteFunc(h.streams[source.Link], func(other *stream) bool { return other == s }); len(h.streams[source.Link]) == 0 {
+		delete(h.streams, source.Link)
 	}
 }
+
+// longWaitKey finds a Request's OnLongWait in the contexts of its run.
+type longWaitKey struct{}
 
 func (h *holders) acquire(ctx context.Context, source *registry.Source) (*registry.Lease, error) {
 	if lease, err := source.TryAcquire(ctx); lease != nil || err != nil {
 		return lease, err
 	}
 	defer h.press(source)()
+	if report, ok := ctx.Value(longWaitKey{}).(func()); ok {
+		defer time.AfterFunc(time.Second, report).Stop()
+	}
 	return source.Acquire(ctx)
 }
 
@@ -220,7 +226,7 @@ func (h *holders) press(source *registry.Source) (stop func()) {
 func (h *holders) drainStalled(source *registry.Source) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, s := range h.streams[source] {
+	for _, s := range h.streams[source.Link] {
 		if time.Since(time.Unix(0, s.lastRead.Load())) > stalledAfter && !s.draining.Swap(true) {
 			// It ends at its next turn after the stream is closed. The stream keeps any error for its reader.
 			go s.readAhead(func(*types.Batch) bool { return true }) //nolint:errcheck // see above

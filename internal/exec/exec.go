@@ -13,23 +13,29 @@ import (
 	"github.com/pgweave/pgweave/internal/engine"
 	"github.com/pgweave/pgweave/internal/engine/duckdialect"
 	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/profile"
 	"github.com/pgweave/pgweave/internal/registry"
+	"github.com/pgweave/pgweave/internal/spill"
 	"github.com/pgweave/pgweave/internal/sqlgen"
 	"github.com/pgweave/pgweave/internal/types"
+	"github.com/pgweave/pgweave/internal/usage"
 	"github.com/pgweave/pgweave/planner"
 )
 
 // An Executor runs the queries of all sessions.
 type Executor struct {
+	// Usage, which may be nil, is set before the first query.
+	Usage *usage.Record
+
 	engine  *engine.Engine
-	tempDir string
+	spill   *spill.Space
 	log     *slog.Logger
 	holders holders
 }
 
-// New makes an executor whose spools go into tempDir.
-func New(e *engine.Engine, tempDir string, log *slog.Logger) *Executor {
-	return &Executor{engine: e, tempDir: tempDir, log: log}
+// New makes an executor whose spools go into a space.
+func New(e *engine.Engine, space *spill.Space, log *slog.Logger) *Executor {
+	return &Executor{engine: e, spill: space, log: log}
 }
 
 // A Request is a query with all that one run of it depends on.
@@ -47,10 +53,14 @@ type Request struct {
 	Relay []connectors.Format
 	// OnRows, which may be nil, is told of each batch that a write passes on to its target.
 	OnRows func(count int)
+	// OnLongWait, which may be nil, is called when the query has waited a second for a connection.
+	OnLongWait func()
 	// Plans may be nil.
 	Plans *planner.Cache
 	// Cached runs the fragments of the source plan.Cached. It is nil where the query has none.
 	Cached Reader
+	// Profile, which may be nil, is given the run's plan and what flows through it.
+	Profile *profile.Profile
 }
 
 // A Reader runs a SELECT in DuckDB's dialect. The context lasts until the Rows is closed.
@@ -75,20 +85,27 @@ func (e *Executor) Run(ctx context.Context, request Request) (*Result, error) {
 
 func (e *Executor) start(ctx context.Context, request Request) (*run, error) {
 	// A snapshot is a read-only transaction, in which a source makes no table, and a failed shipment would abort one that writes.
-	r, err := e.attempt(ctx, request, request.Transaction.HoldsAny())
+	r, err := e.attempt(ctx, request, request.Transaction.HoldsAny(), request.cluster())
+	if failure, ok := errors.AsType[*clusterError](err); ok && ctx.Err() == nil {
+		e.log.Warn("a query failed in Trino; running it here", "error", failure.error)
+		if r, err = e.attempt(ctx, request, false, nil); err == nil {
+			r.unscaled = failure
+		}
+	}
 	if failure, ok := errors.AsType[*shipError](err); ok && ctx.Err() == nil {
 		e.log.Warn("a ship join failed; running the query another way", "source", failure.source, "error", failure.cause)
-		return e.attempt(ctx, request, true)
+		return e.attempt(ctx, request, true, nil)
 	}
 	return r, err
 }
 
-func (e *Executor) attempt(ctx context.Context, request Request, noShip bool) (*run, error) {
+func (e *Executor) attempt(ctx context.Context, request Request, noShip bool, cluster *planner.Cluster) (*run, error) {
 	r := newRun(ctx, e, request)
 	options := planOptions(ctx, request, noShip)
-	options.Evaluate = r.evaluate
+	options.Evaluate, options.Cluster = r.evaluate, cluster
 	var err error
 	if r.plan, err = request.Plans.Optimize(request.Query, options); err == nil {
+		r.record(options)
 		r.result, err = r.open(r.plan.Placed)
 	}
 	if err != nil {

@@ -14,7 +14,9 @@ import (
 // Explain prints a query's plan. With analyze it runs the query, and adds what each fragment did.
 func (e *Executor) Explain(ctx context.Context, request Request, analyze bool) ([]string, error) {
 	if !analyze {
-		p, err := planner.Optimize(request.Query, planOptions(ctx, request, request.Transaction.HoldsAny()))
+		options := planOptions(ctx, request, request.Transaction.HoldsAny())
+		options.Cluster = request.cluster()
+		p, err := planner.Optimize(request.Query, options)
 		if err != nil {
 			return nil, err
 		}
@@ -26,15 +28,21 @@ func (e *Executor) Explain(ctx context.Context, request Request, analyze bool) (
 	if err != nil {
 		return nil, err
 	}
-	rows := 0
-	err = eachBatch(r.result, func(b *types.Batch) bool {
-		rows += b.Len
-		return true
-	})
+	err = eachBatch(&Result{Types: r.result.Types, Rows: r}, func(*types.Batch) bool { return true })
 	if err := cmp.Or(err, r.Close()); err != nil {
 		return nil, err
 	}
-	return append(r.plan.Explain(r.measured), fmt.Sprintf("Rows: %d", rows), "Execution Time: "+milliseconds(time.Since(began))), nil
+	lines := r.plan.Explain(r.measured)
+	if r.unscaled != nil {
+		lines = append(lines, "  -- not in Trino: it failed there: "+r.unscaled.Error())
+	}
+	// What a run counts, sends as keys and folds into its plan may come from rows that the user cannot see.
+	if request.Query.IsRestricted {
+		if lines, err = e.Explain(ctx, request, false); err != nil {
+			return nil, err
+		}
+	}
+	return append(lines, fmt.Sprintf("Rows: %d", r.given.flow().Rows), "Execution Time: "+milliseconds(time.Since(began))), nil
 }
 
 // measured is called once the run is closed.
@@ -43,8 +51,8 @@ func (r *run) measured(remote *plan.Remote) []string {
 	if f == nil || f.stream == nil {
 		return []string{"never sent"}
 	}
-	s := f.stream
-	return append(f.notes, fmt.Sprintf("actual rows=%d bytes=%d time=%s", s.rowCount, s.byteCount, milliseconds(f.opening+s.reading)))
+	sent := f.stream.flow()
+	return append(f.notes, fmt.Sprintf("actual rows=%d bytes=%d time=%s", sent.Rows, sent.Bytes, milliseconds(f.opening+sent.Took)))
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.3f ms", d.Seconds()*1000) }

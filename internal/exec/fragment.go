@@ -31,6 +31,8 @@ type fragment struct {
 	err     error
 	notes   []string
 	opening time.Duration
+	// shipped matches the Remote's shipments, as far as they were opened.
+	shipped []*stream
 }
 
 // start sends the fragment's query as soon as the fragments that narrow it have run.
@@ -53,6 +55,8 @@ func (f *fragment) start() {
 		f.stream, f.err = f.scanLocal(narrowed)
 	case f.remote.Source == plan.Cached:
 		f.stream, f.err = f.readCached(sql)
+	case f.remote.Source == plan.Cluster:
+		f.stream, f.err = f.sendToCluster(narrowed, sql)
 	default:
 		f.stream, f.err = f.send(narrowed, sql)
 	}
@@ -119,13 +123,19 @@ func (f *fragment) query(ctx context.Context, conn connectors.Conn, n plan.Node,
 		params.AppendRow(f.Params)
 	}
 	relayer, relays := conn.(connectors.Relayer)
+	pruner, prunes := conn.(plan.Pruner)
+	scanner, scans := conn.(connectors.Scanner)
 	switch scan := f.divisible(n); {
+	case scans:
+		result.Rows, err = f.scan(ctx, n, scanner.Scan)
+	case prunes:
+		result.Rows, err = f.queryPruned(ctx, pruner, n)
 	case f.batches != nil:
 		p := newParallelRead(ctx)
 		p.start([]connectors.Conn{conn}, f.batches, f.remote.Types)
 		result.Rows = p
 	case scan != nil:
-		result.Rows, err = f.readInParts(ctx, conn, n, scan)
+		result.Rows, err = f.readInParts(ctx, conn, n, sql, scan)
 	case relays && f.isResult && len(f.Relay) == len(result.Types):
 		var formats []connectors.Format
 		formats, result.Types = f.relayed()

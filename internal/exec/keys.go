@@ -155,8 +155,12 @@ func (n *narrowing) add(condition plan.Expr) bool {
 	if condition == nil {
 		return false
 	}
-	filtered := plan.Where(n.node, condition)
-	if n.dialect != nil {
+	filtered := plan.WhereInside(n.node, condition)
+	if n.dialect == nil || n.dialect.Scans {
+		if !plan.SuitsScan(condition) {
+			return false
+		}
+	} else {
 		written, err := sqlgen.Write(n.dialect, &n.Env.Settings, filtered, n.remote.Columns)
 		if err != nil {
 			return false

@@ -11,19 +11,38 @@ import (
 	"github.com/pgweave/pgweave/internal/types"
 )
 
-// localRows filters a table that lives in this process.
-type localRows struct {
+// scannedRows filters a table that lives in this process, or in a source that has no SQL.
+type scannedRows struct {
 	types.Rows
 	env        *fn.Env
 	conditions []plan.Expr
+	// lists has, for each condition that is a list of values, its column and those.
+	lists []valueSet
 	// read matches the columns of scanned, and starts with the fragment's own.
 	read    []*plan.Column
 	scanned *types.Batch
 }
 
-// scanLocal runs Filters over the Scan of a local table.
+type valueSet struct {
+	column *plan.Column
+	values map[types.Value]bool
+}
+
 func (f *fragment) scanLocal(n plan.Node) (*stream, error) {
-	rows := &localRows{env: f.Env, read: slices.Clone(f.remote.Columns)}
+	ctx, cancel := context.WithCancel(f.ctx)
+	rows, err := f.scan(ctx, n, func(ctx context.Context, table *catalog.Table, request catalog.Request) (types.Rows, error) {
+		return table.Local(ctx, request)
+	})
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return f.newStream(&Result{Types: f.remote.Types, Rows: rows}, cancel), nil
+}
+
+// scan runs Filters over a Scan, whose rows open gives.
+func (f *fragment) scan(ctx context.Context, n plan.Node, open func(context.Context, *catalog.Table, catalog.Request) (types.Rows, error)) (_ types.Rows, err error) {
+	rows := &scannedRows{env: f.Env, read: slices.Clone(f.remote.Columns)}
 	for filter, ok := n.(*plan.Filter); ok; filter, ok = n.(*plan.Filter) {
 		n, rows.conditions = filter.Input, slices.Concat(filter.Conditions, rows.conditions)
 	}
@@ -38,49 +57,41 @@ func (f *fragment) scanLocal(n plan.Node) (*stream, error) {
 	for _, c := range rows.read {
 		request.Columns, columns = append(request.Columns, slices.Index(scan.Columns, c)), append(columns, c.Typ)
 	}
-	for _, condition := range rows.conditions {
-		if column, values := valueList(condition); column != nil {
+	rows.lists = make([]valueSet, len(rows.conditions))
+	for i, condition := range rows.conditions {
+		if column, values := plan.ValueList(condition); column != nil {
+			rows.lists[i] = valueSet{column, make(map[types.Value]bool, len(values))}
+			values = slices.DeleteFunc(values, func(v types.Value) bool {
+				repeats := rows.lists[i].values[v]
+				rows.lists[i].values[v] = true
+				return repeats
+			})
 			request.Filters = append(request.Filters, catalog.Filter{Column: slices.Index(scan.Columns, column), Values: values})
 		} else if column, filter := patternFilter(condition); column != nil {
 			filter.Column = slices.Index(scan.Columns, column)
 			request.Filters = append(request.Filters, filter)
 		}
+		request.Bounds = appendBounds(request.Bounds, scan, condition)
 	}
-	ctx, cancel := context.WithCancel(f.ctx)
-	var err error
-	if rows.Rows, err = scan.Table.Local(ctx, request); err != nil {
-		cancel()
+	if rows.Rows, err = open(ctx, scan.Table, request); err != nil {
 		return nil, err
 	}
 	rows.scanned = types.NewBatch(columns)
-	return f.newStream(&Result{Types: f.remote.Types, Rows: rows}, cancel), nil
+	return rows, nil
 }
 
-// valueList reads a condition as a column and the values that it may have, where equal values are == in Go.
-func valueList(condition plan.Expr) (*plan.Column, []types.Value) {
-	c, ok := condition.(*plan.Call)
-	if !ok || !c.Func.IsEquality() && (c.Func.Form != builtin.In || !c.Func.Op.IsEquality()) || !plan.AllConst(c.Args[1:]) {
-		return nil, nil
-	}
-	column, ok := plan.Unwidened(c.Args[0]).(*plan.Column)
-	if !ok {
-		return nil, nil
-	}
-	own, other := column.Typ.OID, c.Args[1].Type().OID
-	isWord := own == other && own.IsWord() && !own.IsFloat() || own.IsInteger() && other.IsInteger()
-	if isString := own.IsText() && other.IsText() && own != types.Bpchar || own == types.Char && other == own; !isWord && !isString {
-		return nil, nil
-	}
-	var values []types.Value
-	for _, arg := range c.Args[1:] {
-		if v := arg.(*plan.Const).Value; !v.IsNull() {
-			values = append(values, v)
+func appendBounds(bounds []catalog.Bound, scan *plan.Scan, condition plan.Expr) []catalog.Bound {
+	if both, ok := plan.AsForm(condition, builtin.And); ok {
+		for _, side := range both.Args {
+			bounds = appendBounds(bounds, scan, side)
 		}
+	} else if column, op, value := plan.BoundOf(condition); column != nil {
+		bounds = append(bounds, catalog.Bound{Column: slices.Index(scan.Columns, column), Op: op, Value: value})
 	}
-	return column, values
+	return bounds
 }
 
-func (r *localRows) Next(b *types.Batch) error {
+func (r *scannedRows) Next(b *types.Batch) error {
 	if len(r.conditions) == 0 {
 		return r.Rows.Next(b)
 	}
@@ -104,10 +115,14 @@ func (r *localRows) Next(b *types.Batch) error {
 	return nil
 }
 
-func (r *localRows) passes(row int) (bool, error) {
+func (r *scannedRows) passes(row int) (bool, error) {
 	read := func(c *plan.Column) types.Value { return r.scanned.Columns[slices.Index(r.read, c)].Value(row) }
-	for _, condition := range r.conditions {
-		if holds, err := plan.Eval(r.env, condition, read); err != nil || !holds.Bool() {
+	for i, condition := range r.conditions {
+		if list := r.lists[i]; list.column != nil {
+			if !list.values[read(list.column)] {
+				return false, nil
+			}
+		} else if holds, err := plan.Eval(r.env, condition, read); err != nil || !holds.Bool() {
 			return false, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/big"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/internal/plan"
@@ -49,6 +50,8 @@ type parallelRead struct {
 	// sharers are in one snapshot, and leases are the connections beyond the fragment's own.
 	sharers []connectors.SnapshotSharer
 	leases  []*registry.Lease
+	// unloaded is nil where the rows come over the connections.
+	unloaded *connectors.Unloaded
 }
 
 func newParallelRead(ctx context.Context) *parallelRead {
@@ -57,7 +60,12 @@ func newParallelRead(ctx context.Context) *parallelRead {
 	return p
 }
 
-func (f *fragment) readInParts(ctx context.Context, first connectors.Conn, n plan.Node, scan *plan.Scan) (types.Rows, error) {
+func (f *fragment) readInParts(ctx context.Context, first connectors.Conn, n plan.Node, sql string, scan *plan.Scan) (types.Rows, error) {
+	if unloader, ok := first.(connectors.Unloader); ok && plan.MayCopy(n) {
+		if rows, err := f.readUnloaded(ctx, unloader, sql, scan.Table.ParallelReads); rows != nil || err != nil {
+			return rows, err
+		}
+	}
 	p := newParallelRead(ctx)
 	conns, err := p.connect(first, f.Snapshot.Source(f.remote.Source), scan.Table.ParallelReads)
 	var queries []string
@@ -72,18 +80,35 @@ func (f *fragment) readInParts(ctx context.Context, first connectors.Conn, n pla
 	return p, nil
 }
 
-// start has each connection run the next of the queries until none is left.
-func (p *parallelRead) start(conns []connectors.Conn, queries []string, columns []types.Type) {
-	waiting := make(chan string, len(queries))
-	for _, sql := range queries {
-		waiting <- sql
+// readUnloaded gives nil where the source cannot unload the query.
+func (f *fragment) readUnloaded(ctx context.Context, unloader connectors.Unloader, sql string, readers int) (types.Rows, error) {
+	unloaded, err := unloader.Unload(ctx, sql, f.remote.Types)
+	if unloaded == nil || err != nil {
+		return nil, err
 	}
-	close(waiting)
+	f.notes = append(f.notes, fmt.Sprintf("unloaded in %d parts for %d readers", len(unloaded.Parts), min(readers, len(unloaded.Parts))))
+	p := newParallelRead(ctx)
+	p.unloaded = unloaded
+	p.share(readers, len(unloaded.Parts), f.remote.Types, func(_, part int) (types.Rows, error) { return unloaded.Parts[part](p.ctx) })
+	return p, nil
+}
+
+func (p *parallelRead) start(conns []connectors.Conn, queries []string, columns []types.Type) {
+	p.share(len(conns), len(queries), columns, func(reader, part int) (types.Rows, error) { return conns[reader].Query(p.ctx, queries[part], columns) })
+}
+
+// share has each reader take the next of the parts until none is left.
+func (p *parallelRead) share(readers, parts int, columns []types.Type, open func(reader, part int) (types.Rows, error)) {
+	var taken atomic.Int64
 	var working sync.WaitGroup
-	for _, conn := range conns {
+	for reader := range readers {
 		working.Go(func() {
-			for sql := range waiting {
-				if err := p.read(conn, sql, columns); err != nil {
+			for part := int(taken.Add(1)); part <= parts; part = int(taken.Add(1)) {
+				rows, err := open(reader, part-1)
+				if err == nil {
+					err = p.read(rows, columns)
+				}
+				if err != nil {
 					p.cancel(err)
 					return
 				}
@@ -128,11 +153,7 @@ func (p *parallelRead) connect(first connectors.Conn, source *registry.Source, m
 	return conns, nil
 }
 
-func (p *parallelRead) read(conn connectors.Conn, sql string, columns []types.Type) error {
-	rows, err := conn.Query(p.ctx, sql, columns)
-	if err != nil {
-		return err
-	}
+func (p *parallelRead) read(rows types.Rows, columns []types.Type) (err error) {
 	for err == nil {
 		b := types.NewBatch(columns)
 		if err = rows.Next(b); err == nil {
@@ -159,7 +180,9 @@ func (p *parallelRead) Next(b *types.Batch) error {
 
 func (p *parallelRead) Close() error {
 	p.cancel(nil)
-	p.readers.Wait()
+	if p.readers.Wait(); p.unloaded != nil {
+		p.unloaded.Remove()
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(p.ctx), dropTimeout)
 	defer cancel()
 	for _, sharer := range p.sharers {

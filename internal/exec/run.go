@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pgweave/pgweave/internal/engine/duckdialect"
 	"github.com/pgweave/pgweave/internal/plan"
@@ -22,6 +23,14 @@ type run struct {
 	cancel context.CancelFunc
 	plan   *planner.Plan
 	result *Result
+	// unscaled is why the cluster failed, where that has the query run here.
+	unscaled error
+	// given counts the result's rows, and recording is the run's number in its profile, or 0.
+	given     meter
+	recording int
+
+	// holdsSources is set while the run keeps a reload from closing them.
+	holdsSources atomic.Bool
 
 	workers sync.WaitGroup
 	// mu guards fragments, to which shipments add their own.
@@ -31,11 +40,21 @@ type run struct {
 
 func newRun(ctx context.Context, e *Executor, request Request) *run {
 	r := &run{Executor: e, Request: request, fragments: map[*plan.Remote]*fragment{}}
+	if request.OnLongWait != nil {
+		ctx = context.WithValue(ctx, longWaitKey{}, request.OnLongWait)
+	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
+	r.holdsSources.Store(request.Snapshot.Registry().Hold())
 	return r
 }
 
-func (r *run) Next(b *types.Batch) error { return r.result.Next(b) }
+func (r *run) Next(b *types.Batch) error {
+	err := r.result.Next(b)
+	if err == nil {
+		r.given.add(b)
+	}
+	return err
+}
 
 // Close stops all work, and returns once every connection is given back.
 func (r *run) Close() (err error) {
@@ -47,12 +66,19 @@ func (r *run) Close() (err error) {
 	for _, f := range r.fragments {
 		f.close()
 	}
+	if r.recording > 0 {
+		r.Profile.End(r.recording)
+	}
+	if r.holdsSources.Swap(false) {
+		r.Snapshot.Registry().Release()
+	}
 	return err
 }
 
 // open starts a plan by the shortest path that can run it.
 func (r *run) open(p *plan.Placed) (*Result, error) {
 	if remote, ok := p.Node.(*plan.Remote); ok && slices.Equal(remote.Columns, p.Columns) {
+		r.Usage.Note(remote, remote)
 		f := r.register(remote)[0]
 		f.isResult = r.plan != nil && p == r.plan.Placed
 		if f.start(); f.err != nil {
@@ -67,7 +93,9 @@ func (r *run) open(p *plan.Placed) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	fragments := r.register(plan.Remotes(p.Node)...)
+	remotes := plan.Remotes(p.Node)
+	r.Usage.Note(p.Node, remotes...)
+	fragments := r.register(remotes...)
 	for _, f := range fragments {
 		r.workers.Go(f.start)
 	}
@@ -84,7 +112,7 @@ func (r *run) open(p *plan.Placed) (*Result, error) {
 	}
 	// Another strategy can only take over before any row is out.
 	for _, f := range fragments {
-		if len(f.remote.Shipments) > 0 {
+		if len(f.remote.Shipments) > 0 || f.remote.Source == plan.Cluster {
 			if <-f.ready; f.err != nil {
 				return nil, f.err
 			}

@@ -64,6 +64,7 @@ func (f *fragment) openShipments() (cargo, error) {
 				return all, &shipError{source: f.remote.Source, cause: err}
 			}
 		}
+		f.shipped = append(f.shipped, s.Rows.(*stream))
 		if !slices.EqualFunc(result.Types, planned.Table.Columns, func(t types.Type, c connectors.Column) bool { return t == c.Type }) {
 			s.spare = types.NewBatch(result.Types)
 		}

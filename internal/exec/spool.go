@@ -2,9 +2,8 @@ package exec
 
 import (
 	"encoding/gob"
-	"os"
 
-	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/spill"
 	"github.com/pgweave/pgweave/internal/types"
 )
 
@@ -13,15 +12,15 @@ const spoolMemory = 8 << 20
 
 // A spool is a queue of batches.
 type spool struct {
-	dir string
+	space *spill.Space
 	// held comes before what is in the file.
 	held      []*types.Batch
 	heldBytes int
 
-	writer, reader *os.File
-	encoder        *gob.Encoder
-	decoder        *gob.Decoder
-	stored         int
+	file    *spill.File
+	encoder *gob.Encoder
+	decoder *gob.Decoder
+	stored  int
 }
 
 // A storedBatch is a batch without its types.
@@ -45,31 +44,21 @@ func (s *spool) push(b *types.Batch) error {
 		return nil
 	}
 	if s.encoder == nil {
-		if err := s.create(); err != nil {
-			return spoolError(err)
+		file, err := s.space.Create()
+		if err != nil {
+			return err
 		}
+		s.file, s.encoder, s.decoder = file, gob.NewEncoder(file), gob.NewDecoder(file)
 	}
 	stored := storedBatch{Len: b.Len}
 	for _, v := range b.Columns {
 		stored.Columns = append(stored.Columns, storedVector{Nulls: v.Nulls, Words: v.Words, Data: v.Data})
 	}
 	if err := s.encoder.Encode(stored); err != nil {
-		return spoolError(err)
+		return spill.Failure(err)
 	}
 	s.stored++
 	return nil
-}
-
-// create unlinks the file at once, so that not even a crash leaves it behind.
-func (s *spool) create() (err error) {
-	if s.writer, err = os.CreateTemp(s.dir, "spool-"); err != nil {
-		return err
-	}
-	if s.reader, err = os.Open(s.writer.Name()); err != nil {
-		return err
-	}
-	s.encoder, s.decoder = gob.NewEncoder(s.writer), gob.NewDecoder(s.reader)
-	return os.Remove(s.writer.Name())
 }
 
 func (s *spool) pop(b *types.Batch) error {
@@ -81,7 +70,7 @@ func (s *spool) pop(b *types.Batch) error {
 	}
 	var stored storedBatch
 	if err := s.decoder.Decode(&stored); err != nil {
-		return spoolError(err)
+		return spill.Failure(err)
 	}
 	s.stored--
 	b.Len = stored.Len
@@ -92,11 +81,6 @@ func (s *spool) pop(b *types.Batch) error {
 }
 
 func (s *spool) close() {
-	// Nothing in an unlinked file is worth a report.
-	_, _ = s.writer.Close(), s.reader.Close()
+	s.file.Close()
 	*s = spool{}
-}
-
-func spoolError(err error) error {
-	return sqlerr.New(sqlerr.IOError, "could not hold rows in a temporary file: %v", err)
 }

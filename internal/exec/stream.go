@@ -19,20 +19,19 @@ type stream struct {
 	// lastRead is when the reader last had a batch, in Unix nanoseconds.
 	lastRead atomic.Int64
 	draining atomic.Bool
+	meter
 
 	// mu is held during each read, and guards the rest.
 	mu sync.Mutex
 	// rows is nil once they are over, and end is then io.EOF or the failure.
-	rows                types.Rows
-	end                 error
-	spool               spool
-	rowCount, byteCount int
-	reading             time.Duration
+	rows  types.Rows
+	end   error
+	spool spool
 }
 
 func (r *run) newStream(result *Result, cancel context.CancelFunc) *stream {
 	s := &stream{
-		columns: result.Types, rows: result.Rows, cancel: cancel, spool: spool{dir: r.tempDir},
+		columns: result.Types, rows: result.Rows, cancel: cancel, spool: spool{space: r.spill},
 		blame: func(err error) error { return err }, release: func() {},
 	}
 	s.lastRead.Store(time.Now().UnixNano())
@@ -62,12 +61,12 @@ func (s *stream) fetch(b *types.Batch) error {
 	}
 	began := time.Now()
 	err := s.rows.Next(b)
-	s.reading += time.Since(began)
+	s.waited.Add(int64(time.Since(began)))
 	if err != nil {
 		s.finish(s.blame(err))
 		return s.end
 	}
-	s.rowCount, s.byteCount = s.rowCount+b.Len, s.byteCount+b.Size()
+	s.add(b)
 	return nil
 }
 

@@ -44,6 +44,13 @@ func (t *Transaction) HoldsAny() bool {
 	return t.snapshot || len(t.pins) > 0
 }
 
+// KeepsConnections reports whether the transaction has taken a connection that it keeps.
+func (t *Transaction) KeepsConnections() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.pins) > 0
+}
+
 func (t *Transaction) level() sql.IsolationLevel {
 	switch {
 	case t.Serializable:

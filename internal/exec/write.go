@@ -22,8 +22,9 @@ type write struct {
 	// feeds matches the stages.
 	feeds []*feed
 	count int64
-	// returned is nil without RETURNING.
+	// returned is nil without RETURNING, and kept counts its rows.
 	returned *stream
+	kept     int64
 }
 
 // Write runs a write to its end in the request's transaction, and counts its rows. The result is nil without RETURNING,
@@ -71,9 +72,7 @@ func (w *write) do(statement *plan.Write) (err error) {
 	if err := w.Change(w.ctx, w.Transaction, w.source, func(connectors.Writer) error { return nil }); err != nil {
 		return err
 	}
-	options := planOptions(w.ctx, w.Request, false)
-	options.Evaluate = w.evaluate
-	if w.PlacedWrite, err = planWrite(statement, w.source, options); err != nil {
+	if err := w.place(statement); err != nil {
 		return err
 	}
 	if w.Lock != "" {
@@ -86,7 +85,7 @@ func (w *write) do(statement *plan.Write) (err error) {
 			return err
 		}
 	}
-	if statement.Returned != nil {
+	if w.record(statement); statement.Returned != nil {
 		w.returned = w.emptyStream(w.Returning)
 	}
 	err = w.Change(w.ctx, w.Transaction, w.source, func(conn connectors.Writer) error { return w.source.Blame(w.send(conn)) })
@@ -94,6 +93,27 @@ func (w *write) do(statement *plan.Write) (err error) {
 	for _, f := range w.feeds {
 		err = cmp.Or(f.failure, err)
 	}
+	return err
+}
+
+// place asks the source for its defaults only where they stand in the way, and anew each time, since they may have changed.
+func (w *write) place(statement *plan.Write) (err error) {
+	options := planOptions(w.ctx, w.Request, false)
+	options.Evaluate = w.evaluate
+	if w.PlacedWrite, err = planWrite(statement, w.source, options); !sqlerr.Is(err, sqlerr.FeatureNotSupported) || !statement.HasDefaults() {
+		return err
+	}
+	var nulls []int
+	failure := w.Change(w.ctx, w.Transaction, w.source, func(conn connectors.Writer) (err error) {
+		if teller, ok := conn.(connectors.DefaultTeller); ok {
+			nulls, err = teller.NullDefaults(w.ctx, statement.Target.Table)
+		}
+		return w.source.Blame(err)
+	})
+	if failure != nil || nulls == nil {
+		return cmp.Or(failure, err)
+	}
+	w.PlacedWrite, err = planWrite(statement.WithNulls(nulls), w.source, options)
 	return err
 }
 
@@ -131,15 +151,8 @@ func (w *write) send(conn connectors.Writer) (err error) {
 			return err
 		}
 	}
-	var receive func(types.Rows) error
-	if w.returned != nil {
-		receive = w.keepReturned
-	}
-	for _, sql := range w.Statements {
-		count, err := conn.Modify(w.ctx, sql, w.Returning, receive)
-		if w.count += count; err != nil {
-			return err
-		}
+	if err := w.modify(conn); err != nil {
+		return err
 	}
 	for _, s := range w.Stages {
 		if err := conn.Drop(w.ctx, s.Table); err != nil {
@@ -147,6 +160,38 @@ func (w *write) send(conn connectors.Writer) (err error) {
 		}
 	}
 	return nil
+}
+
+func (w *write) modify(conn connectors.Writer) error {
+	readsBack := w.Before != "" || w.After != ""
+	var receive func(types.Rows) error
+	if w.returned != nil && !readsBack {
+		receive = w.keepReturned
+	}
+	if err := w.readBack(conn, w.Before); err != nil {
+		return err
+	}
+	for _, sql := range w.Statements {
+		count, err := conn.Modify(w.ctx, sql, w.Returning, receive)
+		if w.count += count; err != nil {
+			return err
+		}
+	}
+	if err := w.readBack(conn, w.After); err != nil || !readsBack || w.kept == w.count {
+		return err
+	}
+	return sqlerr.Unsupported("RETURNING of %d rows whose keys lead to %d", w.count, w.kept).WithHint("A key may come twice in the table, or a trigger may have changed it.")
+}
+
+func (w *write) readBack(conn connectors.Writer, sql string) error {
+	if sql == "" {
+		return nil
+	}
+	rows, err := conn.(connectors.Conn).Query(w.ctx, sql, w.Returning)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(w.keepReturned(rows), rows.Close())
 }
 
 func (w *write) keepReturned(rows types.Rows) error {
@@ -157,6 +202,7 @@ func (w *write) keepReturned(rows types.Rows) error {
 		} else if err != nil {
 			return err
 		}
+		w.kept += int64(b.Len)
 		if err := w.returned.spool.push(b); err != nil {
 			return err
 		}
@@ -174,7 +220,7 @@ func (e *Executor) returning(ctx context.Context, request Request, statement *pl
 	}
 	query := *statement.Query
 	query.Root = plan.Replace(query.Root, statement.Returned, &plan.Scan{Table: table, Columns: statement.Returned.Columns})
-	request.Query, request.Plans = &query, nil
+	request.Query, request.Plans, request.Profile = &query, nil, nil
 	r, err := e.start(ctx, request)
 	if err != nil {
 		return nil, err
@@ -184,39 +230,4 @@ func (e *Executor) returning(ctx context.Context, request Request, statement *pl
 		return nil, cmp.Or(err, all.Close())
 	}
 	return &Result{Types: all.columns, Rows: all}, nil
-}
-
-// picked gives some columns of other rows, in whatever form its reader's batch holds their types.
-type picked struct {
-	types.Rows
-	batch  *types.Batch
-	places []int
-}
-
-// Pick gives the columns at some places of rows that have these types.
-func Pick(rows types.Rows, columns []types.Type, places []int) types.Rows {
-	return &picked{Rows: rows, batch: types.NewBatch(columns), places: places}
-}
-
-func (p *picked) Next(b *types.Batch) error {
-	b.Reset()
-	if err := p.Rows.Next(p.batch); err != nil {
-		return err
-	}
-	b.Len = p.batch.Len
-	for i, place := range p.places {
-		copyVector(&b.Columns[i], &p.batch.Columns[place])
-	}
-	return nil
-}
-
-// copyVector fills an empty vector with values that its type holds as they are.
-func copyVector(to, from *types.Vector) {
-	if to.Type == from.Type || to.Type.OID != types.Numeric || !to.InWords && !from.InWords {
-		to.Nulls, to.Words, to.Data = append(to.Nulls, from.Nulls...), append(to.Words, from.Words...), append(to.Data, from.Data...)
-		return
-	}
-	for row := range from.Nulls {
-		to.Append(from.Value(row))
-	}
 }

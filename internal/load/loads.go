@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/exec"
 	"github.com/pgweave/pgweave/internal/registry"
@@ -22,10 +24,9 @@ import (
 // attempts bounds how often a run is begun that loses a race with another.
 const attempts = 4
 
-// Options is what loads need beside the catalog.
+// Options is what loads need.
 type Options struct {
-	// Snapshot gives the tables and views as they now are.
-	Snapshot func() *registry.Snapshot
+	Registry *registry.Registry
 	Executor *exec.Executor
 	// Outdate is told of each source that a run may have changed.
 	Outdate func(source string)
@@ -38,8 +39,9 @@ type Loads struct {
 	jobs   map[string]*job
 	opened time.Time
 
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	// retire ends the schedules, and stop their runs too.
+	retire, stop context.CancelFunc
+	workers      sync.WaitGroup
 }
 
 // Counts is what one run did.
@@ -53,6 +55,8 @@ func (c Counts) String() string {
 type job struct {
 	*catalog.LoadEntry
 	name string
+	// query is the SQL without what may follow its statement.
+	query string
 	// turn is held during a run.
 	turn chan struct{}
 	// wake has the job's worker look again whether it is due.
@@ -65,13 +69,25 @@ type job struct {
 
 // history is what this process knows of a load's runs.
 type history struct {
-	// began is that of the latest run, and ended is zero while that is under way.
-	began, ended time.Time
-	progress     string
-	counts       Counts
-	err          error
+	// began is that of the latest run here. progress is "" unless that is under way.
+	began    time.Time
+	progress string
+	// runs has the latest first, and is never changed in place.
+	runs []record
+	// unreachable is why nothing is known of earlier runs, or nil.
+	unreachable error
 	// success is when the last run that succeeded had the lock, and committed when this process learnt of its end, if it ran it.
 	success, committed time.Time
+}
+
+// learn takes in what the target holds. It may have the state of a run, and no record of it.
+func (h *history) learn(o outcome) {
+	if h.runs, h.unreachable = merged(o.runs, h.runs), nil; len(h.runs) == 0 && !o.success.IsZero() {
+		h.runs = []record{{began: o.success, counts: o.counts}}
+	}
+	if o.success.After(h.success) {
+		h.success = o.success
+	}
 }
 
 func (j *job) now() history {
@@ -86,21 +102,28 @@ func (j *job) note(change func(*history)) {
 	change(&j.history)
 }
 
-func (j *job) query() string { return strings.TrimRight(j.SQL, "; \t\r\n") }
-
 // New checks that each load has one SELECT, and reaches no source. It fails with catalog.Mistakes.
 // Names are resolved only by a run, since a load may read the target that another has yet to make.
-func New(c *catalog.Catalog, o Options) (*Loads, error) {
-	l := &Loads{Options: o, jobs: map[string]*job{}, opened: time.Now(), stop: func() {}}
+// A load that is as it was in the catalog before, which may be nil, keeps its turn and its history.
+func New(o Options, before *Loads) (*Loads, error) {
+	l := &Loads{Options: o, jobs: map[string]*job{}, opened: time.Now(), retire: func() {}, stop: func() {}}
 	var mistakes catalog.Mistakes
-	for name, entry := range c.Loads {
+	for name, entry := range o.Registry.Catalog().Loads {
+		if before != nil && before.jobs[string(name)] != nil && registry.Alike(before.jobs[string(name)].LoadEntry, entry) {
+			l.jobs[string(name)] = before.jobs[string(name)]
+			continue
+		}
 		j := &job{LoadEntry: entry, name: string(name), turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
 		l.jobs[j.name] = j
-		statements, err := planner.Parse(j.query())
+		statements, err := planner.Parse(j.SQL)
 		if err != nil {
 			mistakes.Add(entry.Place.Of("sql"), "load %s: %v", name, err)
 		} else if len(statements) != 1 || !isSelect(statements[0]) {
 			mistakes.Add(entry.Place.Of("sql"), "load %s must be one SELECT", name)
+		} else if texts, err := pg.SplitWithParser(j.SQL, true); err != nil {
+			mistakes.Add(entry.Place.Of("sql"), "load %s: %v", name, err)
+		} else {
+			j.query = texts[0]
 		}
 	}
 	return l, mistakes.Err()
@@ -110,6 +133,9 @@ func isSelect(s planner.Statement) bool {
 	_, ok := s.(*planner.Select)
 	return ok
 }
+
+// Retire starts no more runs, and lets those that are under way finish.
+func (l *Loads) Retire() { l.retire() }
 
 // Close stops the runs that Start set off.
 func (l *Loads) Close() {
@@ -146,21 +172,47 @@ func (l *Loads) runInTurn(ctx context.Context, j *job, due time.Time) (Counts, e
 	case <-ctx.Done():
 		return Counts{}, context.Cause(ctx)
 	}
-	j.note(func(h *history) { *h = history{began: time.Now(), success: h.success, committed: h.committed} })
-	outcome, err := l.attempt(ctx, j, due)
+	if l.Registry.Hold() {
+		defer l.Registry.Release()
+	}
+	j.note(func(h *history) { h.began, h.progress = now(), "starting" })
+	o, err := l.attempt(ctx, j, due)
 	for tried := 1; tried < attempts && lostRace(err); tried++ {
-		outcome, err = l.attempt(ctx, j, due)
+		o, err = l.attempt(ctx, j, due)
+	}
+	if err != nil {
+		o = l.afterFailure(ctx, j, err)
 	}
 	j.note(func(h *history) {
-		if h.ended, h.progress, h.err = time.Now(), "", err; err == nil {
-			h.counts, h.success, h.committed = outcome.counts, outcome.success, h.ended
+		h.learn(o)
+		if h.progress = ""; err == nil {
+			h.committed = time.Now()
 		}
 	})
 	if err != nil {
 		return Counts{}, err
 	}
 	l.wakeAll()
-	return outcome.counts, nil
+	return o.counts, nil
+}
+
+// afterFailure tries to store the error and to drop the writers' table. The target may be what has failed.
+func (l *Loads) afterFailure(ctx context.Context, j *job, failure error) outcome {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollBackTimeout)
+	defer cancel()
+	run := record{began: j.now().began, ended: now(), failure: failureOf(failure)}
+	var stored []record
+	err := l.inTransaction(ctx, j, func(t *transaction) (err error) {
+		stored, err = t.keep(run)
+		return err
+	})
+	if err == nil && j.Writers > 1 {
+		err = l.sweepOne(ctx, j, j.name)
+	}
+	if err != nil {
+		l.Log.Debug("cannot tidy up after a load", "load", j.name, "error", err)
+	}
+	return outcome{runs: merged(stored, []record{run})}
 }
 
 func (l *Loads) wakeAll() {
@@ -177,7 +229,7 @@ func lostRace(err error) bool {
 	return err != nil && (strings.HasPrefix(string(sqlerr.From(err).Code), "40") || sqlerr.Is(err, sqlerr.DuplicateTable))
 }
 
-func (l *Loads) attempt(ctx context.Context, j *job, due time.Time) (outcome state, err error) {
+func (l *Loads) attempt(ctx context.Context, j *job, due time.Time) (o outcome, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			l.Log.Error("panic in a load", "load", j.name, "panic", failure, "stack", string(debug.Stack()))
@@ -185,11 +237,11 @@ func (l *Loads) attempt(ctx context.Context, j *job, due time.Time) (outcome sta
 		}
 	}()
 	if err := l.inTransaction(ctx, j, (*transaction).enrol); err != nil {
-		return outcome, err
+		return o, err
 	}
 	err = l.inTransaction(ctx, j, func(t *transaction) (err error) {
-		outcome, err = t.load(due)
+		o, err = t.load(due)
 		return err
 	})
-	return outcome, err
+	return o, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/sqlgen"
 	"github.com/pgweave/pgweave/internal/types"
@@ -26,39 +27,58 @@ type run struct {
 	// columns are the target's that the query gives, in the query's order, and given has the query's types for them.
 	columns []catalog.Column
 	given   []types.Type
+	// staysInTarget is set where the query reads no other source.
+	staysInTarget bool
+	// shared is the staging table where there are several writers, and else nil.
+	shared *catalog.Table
 }
 
 func (t *transaction) report(format string, args ...any) {
 	t.note(func(h *history) { h.progress = fmt.Sprintf(format, args...) })
 }
 
-func (t *transaction) load(due time.Time) (s state, err error) {
+// An outcome is what the target holds of a load.
+type outcome struct {
+	state
+	runs []record
+}
+
+func (t *transaction) load(due time.Time) (o outcome, err error) {
 	t.report("waiting for its lock")
-	if _, err := t.find(t.stateName()); err != nil {
-		return s, err
-	}
 	if err := t.lock(t.name); err != nil {
-		return s, err
+		return o, err
 	}
-	if s, _, err = t.readState(); err != nil || !due.IsZero() && s.success.After(due) {
-		return s, err
+	last, _, err := t.readState()
+	if err != nil {
+		return o, err
+	} else if !due.IsZero() && last.success.After(due) {
+		runs, err := t.readRuns()
+		return outcome{last, runs}, err
 	}
 	// Versions must follow each other, also where two servers' clocks differ.
-	if t.time = time.Now().Truncate(time.Microsecond); !t.time.After(s.success) {
-		t.time = s.success.Add(time.Microsecond)
+	if t.time = now(); !t.time.After(last.success) {
+		t.time = last.success.Add(time.Microsecond)
 	}
-	r := &run{transaction: t, state: state{markOf: s.markOf, mark: s.mark, success: t.time}}
-	for _, step := range []func() error{r.openTarget, r.stage, r.checkKeys, r.apply, r.raiseMark} {
+	r := &run{transaction: t, state: state{markOf: last.markOf, mark: last.mark, success: t.time}}
+	for _, step := range []func() error{r.openTarget, r.stage, r.checkKeys, r.apply, r.raiseMark, r.dropInput} {
 		if err := step(); err != nil {
-			return s, err
+			return o, err
 		}
 	}
-	t.report("committing: %s", r.counts)
-	input, _, _ := t.tables.Lookup(t.ctx, inputName) // stage has put it there
-	if err := t.change(func(w connectors.Writer) error { return w.Drop(t.ctx, input) }); err != nil {
-		return s, err
+	if err := t.writeState(r.state); err != nil {
+		return o, err
 	}
-	return r.state, t.writeState(r.state)
+	runs, err := t.keep(record{began: t.now().began, ended: now(), counts: r.counts})
+	return outcome{r.state, runs}, err
+}
+
+func (r *run) dropInput() error {
+	r.report("committing: %s", r.counts)
+	if err := r.dropShared(r.name); r.shared != nil || err != nil {
+		return err
+	}
+	input, _, _ := r.tables.Lookup(r.ctx, inputName) // stage has put it there
+	return r.change(func(w connectors.Writer) error { return w.Drop(r.ctx, input) })
 }
 
 // ownColumns are those that a mode keeps beside the query's. The first tells the rows of one key apart.
@@ -76,10 +96,11 @@ func placeOf(columns []catalog.Column, name string) int {
 func (r *run) isKey(column string) bool { return slices.Contains(r.Key, catalog.Ident(column)) }
 
 func (r *run) queryColumns() (columns []catalog.Column, err error) {
-	query, _, err := r.bind(r.query())
+	query, _, err := r.bind(r.query)
 	if err != nil {
 		return nil, err
 	}
+	r.staysInTarget = slices.Equal(plan.HomeOf(query.Root).Sources, []string{r.source.Name})
 	for _, o := range query.Outputs {
 		if placeOf(slices.Concat(columns, r.ownColumns(0)), o.Name) >= 0 {
 			return nil, sqlerr.New(sqlerr.DuplicateColumn, "load %s would write column %q twice", r.name, o.Name)
@@ -101,12 +122,7 @@ func (r *run) openTarget() error {
 	}
 	target, err := r.find(r.Into)
 	if target == nil && err == nil {
-		r.mark = types.Null
-		target, err = r.create(r.Into, slices.Concat(wanted, r.ownColumns(types.Timestamptz)))
-		// A server without that type has its moments in UTC.
-		if r.Mode == "scd2" && sqlerr.Is(err, sqlerr.FeatureNotSupported) {
-			target, err = r.create(r.Into, slices.Concat(wanted, r.ownColumns(types.Timestamp)))
-		}
+		target, err = r.createTarget(wanted)
 	}
 	if err != nil {
 		return err
@@ -129,7 +145,23 @@ func (r *run) openTarget() error {
 		keyed.PrimaryKey = key
 		r.tables = r.tables.With(&keyed)
 	}
-	return nil
+	if r.shared != nil {
+		return nil
+	}
+	return r.share(r.columns)
+}
+
+func (r *run) createTarget(wanted []catalog.Column) (*catalog.Table, error) {
+	if err := r.share(wanted); err != nil {
+		return nil, err
+	}
+	r.mark = types.Null
+	target, err := r.create(r.Into, slices.Concat(wanted, r.ownColumns(types.Timestamptz)))
+	// A server without that type has its moments in UTC.
+	if r.Mode == "scd2" && sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+		return r.create(r.Into, slices.Concat(wanted, r.ownColumns(types.Timestamp)))
+	}
+	return target, err
 }
 
 type noRows struct{}
@@ -140,26 +172,11 @@ func (noRows) Close() error            { return nil }
 // stage gives the query's rows the target's types, so that a value which the target rounds is no change in the next run.
 func (r *run) stage() error {
 	r.report("reading")
-	dialect, err := r.source.Dialect(r.ctx)
+	input, err := r.input()
 	if err != nil {
 		return err
 	}
-	columnTypes := make([]types.Type, len(r.columns))
-	for i, c := range r.columns {
-		columnTypes[i] = c.Type
-	}
-	input, ok := dialect.Writes.Stage(inputStage, columnTypes)
-	if !ok {
-		return sqlerr.Unsupported("a load of columns for which source %q has no staging table", r.source.Name)
-	}
 	input.Name, input.Source = inputName, r.source.Name
-	for i, c := range r.columns {
-		input.Columns[i].Name = c.Name
-	}
-	if err := r.change(func(w connectors.Writer) error { return w.Ship(r.ctx, input, noRows{}) }); err != nil {
-		return err
-	}
-	r.tables = r.tables.With(input)
 	newRows, args, err := r.pastMark()
 	if err != nil {
 		return err
@@ -169,10 +186,38 @@ func (r *run) stage() error {
 		passed += rows
 		r.report("reading: %d rows", passed)
 	}
-	err = r.write(&r.counts.Read, "INSERT INTO pgweave.input SELECT * FROM ("+r.query()+"\n) AS q"+newRows, args...)
+	r.tables = r.tables.With(input)
+	if query := "SELECT * FROM (" + r.query + "\n) AS q" + newRows; r.shared != nil {
+		err = r.fillShared(query, args)
+	} else {
+		err = r.write(&r.counts.Read, "INSERT INTO pgweave.input "+query, args...)
+	}
 	r.onRows, input.Rows = nil, float64(r.counts.Read)
 	r.report("comparing %d rows with %s", r.counts.Read, r.Into)
 	return err
+}
+
+// input gives the empty staging table: the shared one, or else a temporary one that it makes.
+func (r *run) input() (*catalog.Table, error) {
+	if r.shared != nil {
+		return new(*r.shared), nil
+	}
+	dialect, err := r.source.Dialect(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	columnTypes := make([]types.Type, len(r.columns))
+	for i, c := range r.columns {
+		columnTypes[i] = c.Type
+	}
+	input, ok := dialect.Writes.Stage(inputStage, columnTypes)
+	if !ok {
+		return nil, sqlerr.Unsupported("a load of columns for which source %q has no staging table", r.source.Name)
+	}
+	for i, c := range r.columns {
+		input.Columns[i].Name = c.Name
+	}
+	return input, r.change(func(w connectors.Writer) error { return w.Ship(r.ctx, input, noRows{}) })
 }
 
 func (r *run) markName() types.Value {
@@ -222,8 +267,15 @@ func (r *run) checkKeys() error {
 	}
 	key := r.list(r.isKey, "{c}", ", ")
 	row, err := r.row("SELECT " + key + " FROM pgweave.input GROUP BY " + key + " HAVING count(*) > 1 OR " + r.list(r.isKey, "{c} IS NULL", " OR ") + " LIMIT 1")
-	if row == nil || err != nil {
+	if err != nil {
 		return err
+	} else if row == nil {
+		// From here on a source may rely on the key.
+		input, _, _ := r.tables.Lookup(r.ctx, inputName)
+		for _, name := range r.Key {
+			input.PrimaryKey = append(input.PrimaryKey, placeOf(r.columns, string(name)))
+		}
+		return nil
 	}
 	failure, shown := sqlerr.New(sqlerr.CardinalityViolation, "the query of load %s gives a key twice", r.name), make([]string, len(row))
 	for i, v := range row {

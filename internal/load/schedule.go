@@ -11,15 +11,27 @@ import (
 // recallAgain is the pause between two tries to read the state of a load whose target is down.
 const recallAgain = 5 * time.Second
 
-// Start runs each load whenever its `schedule` and `after` say so, until Close.
+// Start runs each load whenever its `schedule` and `after` say so, until Retire or Close.
 func (l *Loads) Start(ctx context.Context) {
-	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, l.retire = context.WithCancel(running)
+	l.stop = stop
+	swept := map[string]bool{}
 	for _, j := range l.jobs {
+		sweeps := !swept[j.Into.Schema]
+		swept[j.Into.Schema] = true
 		l.workers.Go(func() {
 			for l.recall(ctx, j) != nil && ctx.Err() == nil {
 				pause(ctx, nil, time.Now().Add(recallAgain))
 			}
-			l.work(ctx, j)
+			if sweeps {
+				l.workers.Go(func() {
+					if err := l.sweep(ctx, j); err != nil && ctx.Err() == nil {
+						l.Log.Warn("cannot drop the staging tables of killed loads", "schema", j.Into.Schema, "error", err)
+					}
+				})
+			}
+			l.work(ctx, running, j)
 		})
 	}
 }
@@ -39,31 +51,35 @@ func pause(ctx context.Context, wake <-chan struct{}, until time.Time) {
 
 // recall reads what the last success left, so that a server which starts goes on where the one before it stopped.
 func (l *Loads) recall(ctx context.Context, j *job) error {
-	var last state
+	var last outcome
 	err := l.inTransaction(ctx, j, func(t *transaction) error {
 		table, err := t.find(j.stateName())
 		if table != nil {
-			last, _, err = t.readState()
+			last.state, _, err = t.readState()
+		}
+		if table != nil && err == nil {
+			last.runs, err = t.readRuns()
 		}
 		return err
 	})
 	j.note(func(h *history) {
-		if h.began.IsZero() {
-			h.success, h.counts, h.err = last.success, last.counts, err
+		if err == nil {
+			h.learn(last)
 		}
+		h.unreachable = err
 	})
 	l.wakeAll()
 	return err
 }
 
-func (l *Loads) work(ctx context.Context, j *job) {
+func (l *Loads) work(ctx, running context.Context, j *job) {
 	for ctx.Err() == nil {
 		due := l.due(j)
 		if due.IsZero() || time.Until(due) > 0 {
 			pause(ctx, j.wake, due)
-		} else if counts, err := l.runInTurn(ctx, j, due); err == nil {
+		} else if counts, err := l.runInTurn(running, j, due); err == nil {
 			l.Log.Info("a load has run", "load", j.name, "counts", counts.String())
-		} else if ctx.Err() == nil {
+		} else if running.Err() == nil {
 			l.Log.Warn("a load failed", "load", j.name, "error", err)
 		}
 	}

@@ -7,12 +7,11 @@ import (
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/sqlgen"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/internal/types/datetime"
 )
 
 const (
 	stateTable = "pgweave_loads"
-	// stateFormat changes whenever that table's columns, or what they mean, do.
+	// stateFormat changes whenever the columns of that table or of runsTable, or what they mean, do.
 	stateFormat = 1
 	// doorkeeper names the row that is locked while a load gets its own. No load has such a name.
 	doorkeeper = "(pgweave)"
@@ -46,13 +45,19 @@ func (j *job) stateName() catalog.Name { return catalog.Name{Schema: j.Into.Sche
 
 // enrol gives the load its row, in a transaction of its own so that no other load waits for this one's run.
 func (t *transaction) enrol() error {
-	table, err := t.find(t.stateName())
+	table, err := t.find(t.runsName())
+	if table == nil && err == nil {
+		_, err = t.create(t.runsName(), runColumns)
+	}
+	if err == nil {
+		table, err = t.find(t.stateName())
+	}
 	if err != nil {
 		return err
 	}
 	var added int64
 	add := "INSERT INTO " + quoted(t.stateName()) + " (name, state_format) VALUES ($1, $2)"
-	format := argument{types.Int4.Type(), types.NewInt(stateFormat)}
+	format := integer(stateFormat)
 	if table == nil {
 		if _, err = t.create(t.stateName(), stateColumns); err == nil {
 			err = t.write(&added, add, text(doorkeeper), format)
@@ -74,6 +79,9 @@ func (t *transaction) enrol() error {
 
 // lock waits until no other transaction has a row, and keeps it until this one ends.
 func (t *transaction) lock(name string) error {
+	if _, err := t.find(t.stateName()); err != nil {
+		return err
+	}
 	var locked int64
 	err := t.write(&locked, "UPDATE "+quoted(t.stateName())+" SET state_format = state_format WHERE name = $1", text(name))
 	if err == nil && locked != 1 {
@@ -92,18 +100,11 @@ func (t *transaction) readState() (s state, found bool, err error) {
 		return s, false, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s has the state of load %s in format %d, and this pgweave knows only format %d",
 			t.stateName(), t.name, format, stateFormat)
 	}
-	s = state{markOf: row[1].Value, mark: row[2].Value, counts: Counts{row[4].Int(), row[5].Int(), row[6].Int(), row[7].Int()}}
-	if !row[3].IsNull() {
-		s.success = time.UnixMicro(row[3].Int() - datetime.FromTime(time.UnixMicro(0)))
-	}
-	return s, true, nil
+	return state{markOf: row[1].Value, mark: row[2].Value, success: row[3].time(), counts: countsOf(row[4:])}, true, nil
 }
 
 func (t *transaction) writeState(s state) error {
-	args := []argument{text(t.name), {types.Text.Type(), s.markOf}, {types.Text.Type(), s.mark}, {types.Timestamp.Type(), types.NewInt(datetime.FromTime(s.success))}}
-	for _, count := range []int64{s.counts.Read, s.counts.Inserted, s.counts.Updated, s.counts.Deleted} {
-		args = append(args, argument{types.Int8.Type(), types.NewInt(count)})
-	}
+	args := append([]argument{text(t.name), {types.Text.Type(), s.markOf}, {types.Text.Type(), s.mark}, moment(s.success)}, s.counts.arguments()...)
 	return t.write(new(int64), "UPDATE "+quoted(t.stateName())+` SET mark_of = $2, mark = $3, last_success_utc = $4,
 		rows_read = $5, rows_inserted = $6, rows_updated = $7, rows_deleted = $8 WHERE name = $1`, args...)
 }

@@ -23,10 +23,10 @@ const rollBackTimeout = 5 * time.Second
 // A transaction runs SQL of PostgreSQL's for one load, and writes to its target's source.
 type transaction struct {
 	*job
-	executor *exec.Executor
-	ctx      context.Context
-	sources  *exec.Transaction
-	source   *registry.Source
+	loads   *Loads
+	ctx     context.Context
+	sources *exec.Transaction
+	source  *registry.Source
 	// tables has those too that the transaction has made or found.
 	tables *registry.Snapshot
 	// isNews is set once it has a table that other sessions do not know.
@@ -38,7 +38,7 @@ type transaction struct {
 }
 
 func (l *Loads) inTransaction(ctx context.Context, j *job, do func(*transaction) error) (err error) {
-	t := &transaction{job: j, executor: l.Executor, ctx: ctx, sources: exec.NewTransaction(false), tables: l.Snapshot(), time: time.Now()}
+	t := &transaction{job: j, loads: l, ctx: ctx, sources: exec.NewTransaction(false), tables: l.Registry.Snapshot(), time: time.Now()}
 	if t.source, err = t.tables.SourceFor(j.Into); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (l *Loads) inTransaction(ctx context.Context, j *job, do func(*transaction)
 }
 
 func (t *transaction) change(do func(connectors.Writer) error) error {
-	return t.executor.Change(t.ctx, t.sources, t.source, func(w connectors.Writer) error { return t.source.Blame(do(w)) })
+	return t.loads.Executor.Change(t.ctx, t.sources, t.source, func(w connectors.Writer) error { return t.source.Blame(do(w)) })
 }
 
 // find gives nil for a table that the source lacks. It asks the source, since another process may have made it.
@@ -69,12 +69,21 @@ func (t *transaction) find(name catalog.Name) (table *catalog.Table, err error) 
 	if table, _, err = t.tables.Lookup(t.ctx, name); table != nil && table.Source == t.source.Name || err != nil {
 		return table, err
 	}
+	found, err := t.findAll(func(table string) bool { return table == name.Table })
+	if len(found) == 0 || err != nil {
+		return nil, err
+	}
+	t.learn(found[0])
+	return found[0], nil
+}
+
+// findAll looks in the target's schema.
+func (t *transaction) findAll(wanted func(table string) bool) (tables []*catalog.Table, err error) {
 	err = t.change(func(w connectors.Writer) (err error) {
-		table, err = t.source.FindTable(t.ctx, w.(connectors.Conn), name)
+		tables, err = t.source.FindTables(t.ctx, w.(connectors.Conn), t.Into.Schema, wanted)
 		return err
 	})
-	t.learn(table)
-	return table, err
+	return tables, err
 }
 
 func (t *transaction) create(name catalog.Name, columns []catalog.Column) (table *catalog.Table, err error) {
@@ -103,6 +112,34 @@ type argument struct {
 }
 
 func text(s string) argument { return argument{types.Text.Type(), types.NewStr(s)} }
+
+func integer(n int64) argument { return argument{types.Int4.Type(), types.NewInt(n)} }
+
+// moment gives NULL for the zero time.
+func moment(t time.Time) argument {
+	if t.IsZero() {
+		return argument{Type: types.Timestamp.Type()}
+	}
+	return argument{types.Timestamp.Type(), types.NewInt(datetime.FromTime(t))}
+}
+
+func (a argument) time() time.Time {
+	if a.IsNull() {
+		return time.Time{}
+	}
+	return time.UnixMicro(a.Int() - datetime.FromTime(time.UnixMicro(0)))
+}
+
+func (c Counts) arguments() (args []argument) {
+	for _, count := range []int64{c.Read, c.Inserted, c.Updated, c.Deleted} {
+		args = append(args, argument{types.Int8.Type(), types.NewInt(count)})
+	}
+	return args
+}
+
+func countsOf(row []argument) Counts {
+	return Counts{row[0].Int(), row[1].Int(), row[2].Int(), row[3].Int()}
+}
 
 func (t *transaction) prepare(sql string, args []argument) (planner.Statement, planner.Scope, exec.Request, error) {
 	now := datetime.FromTime(t.time)
@@ -137,27 +174,45 @@ func (t *transaction) bind(sql string, args ...argument) (*plan.Query, exec.Requ
 }
 
 // row gives a query's first row, or nil.
-func (t *transaction) row(sql string, args ...argument) (row []argument, err error) {
-	_, request, err := t.bind(sql, args...)
-	if err != nil {
+func (t *transaction) row(sql string, args ...argument) ([]argument, error) {
+	rows, err := t.rows(sql, args...)
+	if len(rows) == 0 {
 		return nil, err
 	}
-	result, err := t.executor.Run(t.ctx, request)
+	return rows[0], err
+}
+
+// rows reads the whole of a small result.
+func (t *transaction) rows(sql string, args ...argument) (rows [][]argument, err error) {
+	result, err := t.open(sql, args...)
 	if err != nil {
 		return nil, err
 	}
 	for b := types.NewBatch(result.Types); err == nil; {
-		if err = result.Next(b); err == nil && row == nil {
+		err = result.Next(b)
+		for i := 0; err == nil && i < b.Len; i++ {
+			var row []argument
 			for _, v := range b.Columns {
-				row = append(row, argument{v.Type, v.Value(0)})
+				row = append(row, argument{v.Type, v.Value(i)})
 			}
+			rows = append(rows, row)
 		}
 	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+	if isEnd(err) {
 		err = nil
 	}
-	return row, cmp.Or(err, result.Close())
+	return rows, cmp.Or(err, result.Close())
 }
+
+func (t *transaction) open(sql string, args ...argument) (*exec.Result, error) {
+	_, request, err := t.bind(sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return t.loads.Executor.Run(t.ctx, request)
+}
+
+func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // a wrapped EOF is a failure
 
 // write adds the statement's rows to a count.
 func (t *transaction) write(count *int64, sql string, args ...argument) error {
@@ -169,7 +224,7 @@ func (t *transaction) write(count *int64, sql string, args ...argument) error {
 	if err != nil {
 		return unplaced(err)
 	}
-	written, _, err := t.executor.Write(t.ctx, request, w)
+	written, _, err := t.loads.Executor.Write(t.ctx, request, w)
 	*count += written
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
@@ -73,16 +74,23 @@ func newIndex(blocks span) *index {
 	return &index{blocks: blocks, schemas: map[string]*schema{}, byOID: map[types.OID]*relation{}, byName: map[catalog.Name]*relation{}}
 }
 
-func indexSnapshot(snapshot *registry.Snapshot) *index {
+// indexSnapshot leaves out what the user has no grant on, and the schemas that have nothing else.
+func indexSnapshot(snapshot *registry.Snapshot, user *access.User) *index {
 	x := newIndex(sharedBlocks)
 	x.snapshot = snapshot
 	for _, schema := range append([]string{publicSchema}, snapshot.Schemas()...) {
-		x.addSchema(schema)
+		if schema == publicSchema || user.IsAdmin() {
+			x.addSchema(schema)
+		}
 	}
 	for _, schema := range snapshot.Schemas() {
 		for _, table := range snapshot.Names(schema) {
-			r := x.add(catalog.Name{Schema: schema, Table: table}, 0)
-			if r.view = snapshot.View(r.fullName()); r.view != nil {
+			name := catalog.Name{Schema: schema, Table: table}
+			if !user.Sees(name) {
+				continue
+			}
+			r := x.add(name, 0)
+			if r.view = snapshot.View(name); r.view != nil {
 				r.kind = 'v'
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pgweave/pgweave/internal/builtin/catalogfn"
 	"github.com/pgweave/pgweave/internal/types"
@@ -75,7 +76,9 @@ func (s *scan) grants() []grant {
 	var all []grant
 	for _, r := range s.relations() {
 		for _, privilege := range []string{"INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER"} {
-			all = append(all, grant{r, privilege})
+			if s.View.grants(r, strings.ToLower(privilege)) {
+				all = append(all, grant{r, privilege})
+			}
 		}
 	}
 	return all

@@ -28,7 +28,7 @@ func (v *View) Resolve(alias types.OID, name string) (types.OID, error) {
 		}
 		return 0, sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, path[0])
 	case types.Regrole:
-		if path[0] == v.client.User {
+		if path[0] == v.client.User.Name {
 			return ownerOID, nil
 		}
 		return 0, sqlerr.New(sqlerr.UndefinedObject, `role "%s" does not exist`, path[0])
@@ -134,7 +134,7 @@ func (v *View) Spell(alias, object types.OID) string {
 			}
 		}
 	case types.Regrole:
-		return either(object == ownerOID, textfn.QuoteIdent(v.client.User), "")
+		return either(object == ownerOID, textfn.QuoteIdent(v.client.User.Name), "")
 	default:
 		return spellFunction(alias, object)
 	}

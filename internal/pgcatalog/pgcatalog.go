@@ -5,12 +5,15 @@ package pgcatalog
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/builtin/fn"
 	"github.com/pgweave/pgweave/internal/registry"
+	"github.com/pgweave/pgweave/internal/status"
 )
 
 const (
@@ -23,26 +26,30 @@ const (
 	TempAlias = "pg_temp"
 )
 
-// A Server keeps what clients' views share.
+// A Server keeps what the views of one catalog's clients share.
 type Server struct {
-	// Status has the tables of the schema pgweave. It is filled before the first View.
-	Status  []*catalog.Table
+	// status gives the tables of the schema pgweave, as a user may see them.
+	status  func(*access.User) []*catalog.Table
 	started time.Time
 
 	mu       sync.Mutex // guards the fields below
 	snapshot *registry.Snapshot
-	index    func() *index
+	// indexes has one for each set of roles.
+	indexes map[string]func() *index
 }
 
-// New makes a server's catalogs.
-func New() *Server { return &Server{started: time.Now()} }
+// New makes the system catalogs of a server that started at some time.
+func New(started time.Time, status func(*access.User) []*catalog.Table) *Server {
+	return &Server{started: started, status: status}
+}
 
 // A Client is who looks at the catalogs.
 type Client struct {
 	// Context lasts as long as the client's connection.
-	Context        context.Context
-	User, Database string
-	Path           []string
+	Context  context.Context
+	User     *access.User
+	Database string
+	Path     []string
 	// Tables are local ones that only this client sees, such as its temporary tables.
 	Tables  []*catalog.Table
 	Session Session
@@ -68,9 +75,14 @@ func (s *Server) View(snapshot *registry.Snapshot, c Client) *View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.snapshot != snapshot {
-		s.snapshot, s.index = snapshot, sync.OnceValue(func() *index { return indexSnapshot(snapshot) })
+		s.snapshot, s.indexes = snapshot, map[string]func() *index{}
 	}
-	v := &View{server: s, snapshot: snapshot, client: c, shared: s.index, own: sync.OnceValue(func() *index { return indexTables(c.Tables) })}
+	user := c.User
+	roles := either(user.IsAdmin(), "", "\x00"+strings.Join(user.Roles(), "\x00"))
+	if s.indexes[roles] == nil {
+		s.indexes[roles] = sync.OnceValue(func() *index { return indexSnapshot(snapshot, user) })
+	}
+	v := &View{server: s, snapshot: snapshot, client: c, shared: s.indexes[roles], own: sync.OnceValue(func() *index { return indexTables(c.Tables) })}
 	for _, schema := range c.Path {
 		v.path = append(v.path, unalias(schema))
 	}
@@ -94,7 +106,12 @@ func (v *View) Path() []string { return v.path }
 
 // Schemas lists the schemas in order.
 func (v *View) Schemas() []string {
-	schemas := append([]string{systemSchema, standardSchema, publicSchema}, v.snapshot.Schemas()...)
+	schemas := []string{systemSchema, standardSchema, publicSchema}
+	for _, schema := range v.snapshot.Schemas() {
+		if v.client.User.IsAdmin() || v.shared().schemas[schema] != nil {
+			schemas = append(schemas, schema)
+		}
+	}
 	for _, t := range v.client.Tables {
 		schemas = append(schemas, t.Name.Schema)
 	}
@@ -109,7 +126,9 @@ func (v *View) Names(schema string) []string {
 			return each(s.relations, func(r *relation) string { return r.name })
 		}
 	}
-	return v.snapshot.Names(schema)
+	return slices.DeleteFunc(slices.Clone(v.snapshot.Names(schema)), func(table string) bool {
+		return !v.client.User.Sees(catalog.Name{Schema: schema, Table: table})
+	})
 }
 
 // Lookup finds a table or a view; both are nil when there is none.
@@ -121,16 +140,21 @@ func (v *View) Lookup(ctx context.Context, name catalog.Name) (*catalog.Table, *
 	if i := slices.IndexFunc(v.client.Tables, func(t *catalog.Table) bool { return t.Name == name }); i >= 0 {
 		return v.client.Tables[i], nil, nil
 	}
-	if i := slices.IndexFunc(v.server.Status, func(t *catalog.Table) bool { return t.Name == name }); i >= 0 {
-		return v.server.Status[i], nil, nil
+	if name.Schema == status.Schema {
+		for _, t := range v.server.status(v.client.User) {
+			if t.Name == name {
+				return t, nil, nil
+			}
+		}
 	}
 	return v.snapshot.Lookup(ctx, name)
 }
 
-// Locate finds the schema of a table or a view, along the search path if the name has none. It asks no source.
+// Locate finds the schema of a table or a view, along the search path if the name has none. It asks no source,
+// and finds those too that the user has no grant on.
 func (v *View) Locate(name catalog.Name) (schema string, found bool) {
 	for _, schema := range either(name.Schema == "", v.path, []string{unalias(name.Schema)}) {
-		if v.relationNamed(schema, name.Table) != nil {
+		if v.snapshot.Has(catalog.Name{Schema: schema, Table: name.Table}) || v.relationNamed(schema, name.Table) != nil {
 			return schema, true
 		}
 	}

@@ -14,9 +14,9 @@ type Session interface {
 	Settings() []Setting
 	Cursors() []Cursor
 	PreparedStatements() []PreparedStatement
-	// Activities lists the server's sessions.
+	// Activities lists the server's sessions that the client may see, and Signal reaches only those.
 	Activities() []Activity
-	Signal(processID int32, terminate bool) bool
+	Signal(processID int32, terminate bool) (found bool, err error)
 	Addresses() (client, server netip.AddrPort)
 }
 
@@ -67,7 +67,7 @@ func (v *View) Connection() fn.Connection {
 }
 
 // Signal cancels a session's statement, or ends the session.
-func (v *View) Signal(processID int32, terminate bool) bool {
+func (v *View) Signal(processID int32, terminate bool) (found bool, err error) {
 	return v.client.Session.Signal(processID, terminate)
 }
 
@@ -76,9 +76,9 @@ func moment(t int64) types.Value { return either(t == 0, types.Null, integer(t))
 func typeList(oids []types.OID) types.Value { return types.NewList(each(oids, integer)) }
 
 func init() {
-	const role = `oid=10 rolname=$user rolsuper=t rolinherit=t rolcreaterole=t rolcreatedb=t rolcanlogin=t rolreplication=t
-		rolbypassrls=t rolconnlimit=-1`
-	const user = "usename=$user usesysid=10 usecreatedb=t usesuper=t userepl=t usebypassrls=t"
+	const role = `oid=10 rolname=$user rolsuper=$admin rolinherit=t rolcreaterole=$admin rolcreatedb=$admin rolcanlogin=t
+		rolreplication=$admin rolbypassrls=$admin rolconnlimit=-1`
+	const user = "usename=$user usesysid=10 usecreatedb=$admin usesuper=$admin userepl=$admin usebypassrls=$admin"
 	definitions["pg_catalog.pg_authid"], definitions["pg_catalog.pg_roles"] = oneRow(role), oneRow(role+" rolpassword=********")
 	definitions["pg_catalog.pg_shadow"], definitions["pg_catalog.pg_user"] = oneRow(user), oneRow(user+" passwd=********")
 	definitions["pg_catalog.pg_database"] = oneRow(`oid=5 datname=$database datdba=10 encoding=6 datlocprovider=c datallowconn=t

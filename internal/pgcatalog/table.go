@@ -27,7 +27,7 @@ type table[R any] struct {
 	shape
 	rows    func(*scan) []R
 	columns fields[R]
-	// constants gives other columns as name=text, with $user and $database for the client's, and + for a blank.
+	// constants gives other columns as name=text, with $user, $admin and $database for the client's, and + for a blank.
 	// Any that is left is NULL, or zero where it cannot be NULL.
 	constants string
 }
@@ -63,7 +63,9 @@ func (s *scan) constant(constants string, column catalog.Column) types.Value {
 		switch name, value, _ := strings.Cut(pair, "="); {
 		case name != column.Name:
 		case value == "$user":
-			return text(s.client.User)
+			return text(s.client.User.Name)
+		case value == "$admin":
+			return types.NewBool(s.client.User.IsAdmin())
 		case value == "$database":
 			return text(s.client.Database)
 		default:

@@ -11,6 +11,9 @@ const Here = "(local)"
 // Cached is the source of the tables and views that are cached in the data folder.
 const Cached = "(cache)"
 
+// Cluster is the source that stands for the Trino which the catalog's `engine` names.
+const Cluster = "(trino)"
+
 // A Home says where a plan's tables are.
 type Home struct {
 	// Sources is in the order of first use.
@@ -64,4 +67,14 @@ func Remotes(n Node) []*Remote {
 		}
 	})
 	return found
+}
+
+// MayCopy reports whether the catalog lets a plan's rows be stored outside their sources.
+func MayCopy(root Node) bool {
+	may := true
+	Visit(root, func(n Node, _ []Expr) {
+		scan, ok := n.(*Scan)
+		may = may && (!ok || !scan.Table.NoCopies)
+	})
+	return may
 }

@@ -13,6 +13,10 @@ type Query struct {
 	Params  []types.Type
 	// ReadsClock is set where a literal such as 'today' was read.
 	ReadsClock bool
+	// Reads has the tables and views that the statement names, and those beneath the views.
+	Reads []catalog.Name
+	// IsRestricted is set where a row filter or a mask keeps something from the user.
+	IsRestricted bool
 	// Columns continues the query's column IDs.
 	Columns Columns
 }
@@ -199,7 +203,7 @@ type Sort struct {
 	Keys  []SortKey
 }
 
-// A Limit is LIMIT and OFFSET. Either bigint may be nil. With ties, Input is a Sort.
+// A Limit is LIMIT and OFFSET. Either bigint may be nil, and in a Barrier both are. With ties, Input is a Sort.
 type Limit struct {
 	Input         Node
 	Count, Offset Expr

@@ -71,6 +71,9 @@ func (p *printer) heading(n Node) string {
 	case *Sort:
 		return "sort " + list(n.Keys, p.sortKey)
 	case *Limit:
+		if IsBarrier(n) {
+			return "barrier"
+		}
 		return "limit" + clause(" ", p.expr(n.Count)) + clause(" offset ", p.expr(n.Offset))
 	case *SetOp:
 		kind := [...]string{"union", "intersect", "except"}[n.Kind]

@@ -52,7 +52,14 @@ func planRisk(n Node) Risk {
 	for _, in := range inputs {
 		risk = max(risk, planRisk(in))
 	}
-	fails := false
+	if stepCanFail(n) {
+		return AnyRisk
+	}
+	return risk
+}
+
+// stepCanFail is about the functions that a node calls itself, and not about their arguments.
+func stepCanFail(n Node) (fails bool) {
 	switch n := n.(type) {
 	case *Expand:
 		fails = slices.ContainsFunc(n.Calls, func(c SetCall) bool { return !c.Call.Func.Safe })
@@ -61,10 +68,7 @@ func planRisk(n Node) Risk {
 	case *Window:
 		fails = slices.ContainsFunc(n.Calls, func(c WindowCall) bool { return foldCanFail(c.Func) })
 	}
-	if fails {
-		return AnyRisk
-	}
-	return risk
+	return fails
 }
 
 // foldCanFail is for aggregates and window functions.

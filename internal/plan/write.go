@@ -154,6 +154,8 @@ type PlacedWrite struct {
 	Lock       string
 	Stages     []Stage
 	Statements []string
+	// Before and After, either of which may be "", are queries around the statements that give the returned rows in their place.
+	Before, After string
 	// Returning has the types of the Write's Returned columns.
 	Returning []types.Type
 	// Direct, unless it is nil, is the target with the columns to which the one stage may be appended in place of all that.
@@ -167,4 +169,35 @@ type Stage struct {
 	Shipment
 	// For is nil, or has for each column the target's column that will store its values as they are, or nil.
 	For []*catalog.Column
+}
+
+// HasDefaults reports whether the write may need to know a column's default.
+func (w *Write) HasDefaults() bool {
+	return w.Conflict != nil || slices.ContainsFunc(w.Actions, func(a Action) bool { return slices.Contains(a.Values, nil) })
+}
+
+// WithNulls copies the write with NULL in place of the defaults of the columns at some places.
+func (w *Write) WithNulls(places []int) *Write {
+	var read ColumnSet
+	if w.Conflict != nil && w.Conflict.Excluded != nil {
+		read = Reads(w.Exprs()...)
+	}
+	filled := w.MapExprs(func(e Expr) Expr { return e })
+	fill := func(a *Action) {
+		for _, place := range places {
+			null := Null(w.Target.Columns[place].Typ.OID.Type())
+			if i := slices.Index(a.Columns, place); i >= 0 && a.Values[i] == nil {
+				a.Values[i] = null
+			} else if i < 0 && a.Verb == Insert && read != nil && read[w.Conflict.Excluded.Columns[place]] {
+				a.Columns, a.Values = append(slices.Clip(a.Columns), place), append(a.Values, null)
+			}
+		}
+	}
+	for i := range filled.Actions {
+		fill(&filled.Actions[i])
+	}
+	if filled.Conflict != nil {
+		fill(&filled.Conflict.Action)
+	}
+	return filled
 }

@@ -13,7 +13,6 @@ import (
 type builder struct {
 	*Snapshot
 	catalog  *catalog.Catalog
-	known    map[*Source]*knowledge
 	mistakes catalog.Mistakes
 	// renamed has the tables that a `remote` gives another name in the same schema of ours.
 	renamed map[renaming]bool
@@ -34,8 +33,8 @@ func renamingOf(s *Source, schema string, t *storedTable) renaming {
 }
 
 func build(r *Registry) (*Snapshot, catalog.Mistakes) {
-	b := &builder{catalog: r.catalog, known: map[*Source]*knowledge{}, renamed: map[renaming]bool{}, Snapshot: &Snapshot{
-		registry: r, names: map[string][]string{}, entries: map[catalog.Name]*entry{},
+	b := &builder{catalog: r.catalog, renamed: map[renaming]bool{}, Snapshot: &Snapshot{
+		registry: r, known: map[*Source]*knowledge{}, names: map[string][]string{}, entries: map[catalog.Name]*entry{},
 		unlisted: map[string]*Source{}, unsure: map[string]bool{},
 	}}
 	for _, s := range r.sources {
@@ -189,7 +188,7 @@ func (b *builder) addView(name catalog.Name, v *catalog.ViewEntry) {
 func (b *builder) amend(name catalog.Name, t *catalog.TableEntry) {
 	e := b.entries[name]
 	switch {
-	case e == nil && !b.unsure[name.Schema]:
+	case e == nil && !b.unsure[name.Schema] && !b.registry.isLoaded(name):
 		b.mistakes.Add(t.Place, "no table %s was discovered%s", name, nearname.Hint(name.Table, b.names[name.Schema]))
 	case e == nil || e.faults != nil:
 	case e.table.Load() == nil:

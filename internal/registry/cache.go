@@ -1,16 +1,28 @@
 package registry
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
 )
 
-// Identity says which database the source is, and how its text compares. It holds no password.
-func (s *Source) Identity() []string {
-	return []string{s.config.Type, withoutPasswords(string(s.config.DSN)), s.config.Path, s.config.Text}
+// Identity says which database the source is, how its text compares, and how a table of it is read. It holds no password.
+func (s *Source) Identity(table catalog.Name) []string {
+	identity := []string{s.config.Type, withoutPasswords(string(s.config.DSN)), s.config.Path, s.config.Text}
+	entry := cmp.Or(s.registry.catalog.Tables[table], &catalog.TableEntry{})
+	options, _ := json.Marshal([]catalog.Source{{S3: s.config.S3, File: s.config.File}, {File: entry.File}}) // it holds only text and numbers
+	if s.config.S3 != nil || s.config.File != nil || entry.File != nil {
+		identity = append(identity, string(options))
+	}
+	if entry.Endpoint != nil {
+		requests, _ := json.Marshal([]any{s.config.API, entry.Endpoint}) // likewise
+		identity = append(identity, string(requests))
+	}
+	return identity
 }
 
 // Replicator is nil for a source that cannot keep copies of cached tables.

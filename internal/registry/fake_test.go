@@ -184,6 +184,7 @@ func (w *world) tryOpen(text string) (*Registry, error) {
 		},
 	}}})
 	if err == nil {
+		r.Start(w.Context())
 		w.Cleanup(r.Close)
 	}
 	return r, err

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pgweave/pgweave/connectors"
 )
 
 // maxName is the length in bytes at which PostgreSQL's grammar cuts a name. A longer one could not be asked for.
@@ -40,6 +42,9 @@ func (s *Source) fold(name string) string {
 func (s *Source) discovered(schema string, tables []string) []string {
 	var kept []string
 	for _, table := range tables {
+		if strings.HasPrefix(strings.ToLower(table), connectors.StagingPrefix) {
+			continue
+		}
 		matches := func(pattern string) bool { return matchTable(pattern, schema, table) }
 		if (s.config.Only == nil || slices.ContainsFunc(s.config.Only, matches)) && !slices.ContainsFunc(s.config.Except, matches) {
 			kept = append(kept, table)

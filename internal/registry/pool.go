@@ -28,6 +28,7 @@ type pool struct {
 	closed chan struct{}
 	// unreachable is why the source does not answer, from a slow failure to connect until a probe gets through.
 	unreachable atomic.Pointer[sqlerr.Error]
+	waiting     atomic.Int32
 
 	mu   sync.Mutex
 	idle []idleConn // guarded by mu; the most recently used is last
@@ -75,7 +76,15 @@ func (s *Source) Acquire(ctx context.Context) (*Lease, error) {
 	if err := s.pool.unreachable.Load(); err != nil {
 		return nil, err
 	}
-	return s.await(ctx)
+	if err := s.takeSlot(ctx); err != nil {
+		return nil, err
+	}
+	// Else each who waited would take as long to fail as the first.
+	if err := s.pool.unreachable.Load(); err != nil {
+		<-s.pool.slots
+		return nil, err
+	}
+	return s.lease(ctx)
 }
 
 // TryAcquire is Acquire, but gives nil, nil where that would wait for another's lease.
@@ -98,7 +107,10 @@ func (s *Source) probe(ctx context.Context) error {
 	if s.pool.unreachable.Load() == nil {
 		return nil
 	}
-	lease, err := s.await(ctx)
+	if err := s.takeSlot(ctx); err != nil {
+		return err
+	}
+	lease, err := s.lease(ctx)
 	if err == nil {
 		lease.Release()
 		s.pool.unreachable.Store(nil)
@@ -106,14 +118,16 @@ func (s *Source) probe(ctx context.Context) error {
 	return err
 }
 
-func (s *Source) await(ctx context.Context) (*Lease, error) {
+func (s *Source) takeSlot(ctx context.Context) error {
+	s.pool.waiting.Add(1)
+	defer s.pool.waiting.Add(-1)
 	select {
 	case s.pool.slots <- struct{}{}:
-		return s.lease(ctx)
+		return nil
 	case <-s.pool.closed:
-		return nil, s.closedError()
+		return s.closedError()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }
 
@@ -194,6 +208,7 @@ func (s *Source) connect(ctx context.Context) (connectors.Conn, error) {
 	} else {
 		s.pool.unreachable.Store(nil)
 	}
+	s.noteOutage(failure)
 	s.wake()
 	return nil, failure
 }

@@ -6,11 +6,15 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/internal/budget"
+	"github.com/pgweave/pgweave/internal/plan"
 )
 
 // Options is what a registry needs beside its catalog.
@@ -19,12 +23,17 @@ type Options struct {
 	// DataDir keeps what is discovered from one run to the next. Without it nothing is kept.
 	DataDir string
 	TempDir string
+	Budget  *budget.Budget
 	Log     *slog.Logger
 }
+
+// reloadPatience is how long a reload waits for a source. One that takes longer is served as it was last known.
+const reloadPatience = 5 * time.Second
 
 // A Registry is a catalog's sources, open.
 type Registry struct {
 	catalog *catalog.Catalog
+	options Options
 	log     *slog.Logger
 	sources map[string]*Source
 
@@ -32,34 +41,101 @@ type Registry struct {
 	publishing sync.Mutex
 	snapshot   atomic.Pointer[Snapshot]
 
-	stop     context.CancelFunc
-	watchers sync.WaitGroup
-	closing  sync.Once
+	// holds counts those who need the sources open, the owner among them. released is closed when none is left.
+	holds    atomic.Int64
+	released chan struct{}
+
+	// isStarted is set from Start until Stop.
+	isStarted atomic.Bool
+	stop      context.CancelFunc
+	watchers  sync.WaitGroup
+	closing   sync.Once
 }
 
 // Open discovers every source that can be reached. It fails with catalog.Mistakes, but not for a source that is down.
+// It changes nothing before Start.
 func Open(ctx context.Context, c *catalog.Catalog, o Options) (*Registry, error) {
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r := &Registry{catalog: c, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), sources: map[string]*Source{}, stop: stop}
+	return open(ctx, ctx, c, o, nil)
+}
+
+// Next is Open for a catalog that may take the place of this registry's.
+func (r *Registry) Next(ctx context.Context, c *catalog.Catalog) (*Registry, error) {
+	discovery, cancel := context.WithTimeout(ctx, reloadPatience)
+	defer cancel()
+	return open(ctx, discovery, c, r.options, r.sources)
+}
+
+func open(ctx, discovery context.Context, c *catalog.Catalog, o Options, before map[string]*Source) (*Registry, error) {
+	r := &Registry{
+		catalog: c, options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), sources: map[string]*Source{},
+		released: make(chan struct{}), stop: func() {},
+	}
+	r.holds.Store(1)
 	var mistakes catalog.Mistakes
 	for name, config := range c.Sources {
-		r.sources[string(name)] = newSource(r, string(name), config, o, &mistakes)
+		r.sources[string(name)] = newSource(r, string(name), config, before[string(name)], &mistakes)
 	}
-	down := r.eachSource(func(s *Source) error { return s.discover(ctx) })
+	r.addCluster(before[plan.Cluster], &mistakes)
+	r.eachSource(func(s *Source) error { return s.discover(discovery) })
 	mistakes = append(mistakes, r.validate(ctx)...)
 	if err := cmp.Or(ctx.Err(), mistakes.Err()); err != nil {
 		r.Close()
 		return nil, err
 	}
-	for _, s := range r.sources {
-		if err := down[s]; err != nil {
-			s.log.Warn("source is down; serving the others", "error", err)
-			s.wake()
-		}
-		r.watchers.Go(func() { s.watch(background, down[s] != nil) })
-	}
 	return r, nil
 }
+
+// Start begins to watch the sources. It follows the Stop of the registry before.
+func (r *Registry) Start(ctx context.Context) {
+	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.isStarted.Store(true)
+	for _, s := range r.sources {
+		if outage := s.outage.Load(); outage != nil {
+			s.log.Warn("source is down; serving the others", "error", outage.Err)
+			s.wake()
+		} else if !r.Snapshot().known[s].fresh {
+			s.wake()
+		}
+		s.save()
+		r.watchers.Go(func() { s.watch(ctx) })
+	}
+}
+
+// Stop ends what Start began. Queries still run.
+func (r *Registry) Stop() {
+	r.stop()
+	r.watchers.Wait()
+	for _, s := range r.sources {
+		select {
+		case <-s.unsaved:
+			s.save()
+		default:
+		}
+	}
+	r.isStarted.Store(false)
+}
+
+// Hold keeps Released from closing until Release. It reports false, and needs no Release, if that comes too late.
+func (r *Registry) Hold() bool {
+	for {
+		if n := r.holds.Load(); n == 0 || r.holds.CompareAndSwap(n, n+1) {
+			return n > 0
+		}
+	}
+}
+
+// Release ends a hold. The owner has one from the start.
+func (r *Registry) Release() {
+	if r.holds.Add(-1) == 0 {
+		close(r.released)
+	}
+}
+
+// Released is closed when the last hold ends.
+func (r *Registry) Released() <-chan struct{} { return r.released }
+
+// Catalog is the one that the registry serves.
+func (r *Registry) Catalog() *catalog.Catalog { return r.catalog }
 
 // Snapshot is the tables and views as they are known now.
 func (r *Registry) Snapshot() *Snapshot { return r.snapshot.Load() }
@@ -74,12 +150,11 @@ func (r *Registry) Check(ctx context.Context) error {
 	return cmp.Or(ctx.Err(), mistakes.Err())
 }
 
-// Close waits for every lease to be released, then closes the sources.
+// Close closes the sources that no other registry has, each once its leases are released.
 func (r *Registry) Close() {
 	r.closing.Do(func() {
-		r.stop()
-		r.watchers.Wait()
-		for s, err := range r.eachSource((*Source).close) {
+		r.Stop()
+		for s, err := range r.eachSource((*Source).unlink) {
 			s.log.Warn("cannot close source", "error", err)
 		}
 	})
@@ -107,7 +182,7 @@ func (r *Registry) eachSource(do func(*Source) error) map[*Source]error {
 
 func (r *Registry) validate(ctx context.Context) catalog.Mistakes {
 	snapshot, mistakes := r.publish()
-	return append(mistakes, checkViews(ctx, snapshot, r.catalog.Views)...)
+	return slices.Concat(mistakes, checkViews(ctx, snapshot, r.catalog.Views), checkRoles(ctx, snapshot, r.catalog.Roles))
 }
 
 // publish builds a snapshot from what each source last said.

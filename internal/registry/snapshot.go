@@ -11,9 +11,11 @@ import (
 // A Snapshot is every table and view at one moment. Callers change nothing that it returns.
 type Snapshot struct {
 	registry *Registry
-	schemas  []string
-	names    map[string][]string
-	entries  map[catalog.Name]*entry
+	// known is what the snapshot was built from.
+	known   map[*Source]*knowledge
+	schemas []string
+	names   map[string][]string
+	entries map[catalog.Name]*entry
 	// unlisted has, for a schema, a source that has never said which tables it puts there.
 	unlisted map[string]*Source
 	// unsure has the schemas that hold tables of a source which has not been reached since the start.
@@ -35,6 +37,12 @@ type entry struct {
 	unknown  bool
 }
 
+// Registry is the one that published the snapshot.
+func (s *Snapshot) Registry() *Registry { return s.registry }
+
+// Has reports whether there is such a table or view, without asking any source.
+func (s *Snapshot) Has(name catalog.Name) bool { return s.entries[name] != nil }
+
 // Schemas lists the schemas in order.
 func (s *Snapshot) Schemas() []string { return s.schemas }
 
@@ -52,6 +60,14 @@ func (s *Snapshot) NamesOf(source string) (names []catalog.Name) {
 		}
 	}
 	return names
+}
+
+// SourceOf names a table's source, without asking it. It is "" for anything else.
+func (s *Snapshot) SourceOf(name catalog.Name) string {
+	if e := s.entries[name]; e != nil && e.source != nil {
+		return e.source.Name
+	}
+	return ""
 }
 
 // Source finds the source of a table. It is nil for a name that the catalog lacks.

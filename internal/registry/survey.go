@@ -44,10 +44,19 @@ func (s *Source) survey(ctx context.Context) error {
 		Schemas: map[string]*schemaMetadata{}, Remotes: map[string]remoteName{},
 		Queries: map[string][]storedColumn{}, refusals: map[request]string{},
 	}}
-	if err := s.inquire(ctx, v.run); err != nil {
+	var began time.Time
+	err := s.inquire(ctx, func(ctx context.Context, conn connectors.Conn) error {
+		began = time.Now()
+		return v.run(ctx, conn)
+	})
+	if err != nil {
+		if ctx.Err() == nil {
+			s.noteOutage(err)
+		}
 		return err
 	}
-	s.learn(v.metadata, true)
+	s.outage.Store(nil)
+	s.learn(&knowledge{metadata: v.metadata, fresh: true, at: began, took: time.Since(began)})
 	s.save()
 	return nil
 }

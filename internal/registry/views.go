@@ -19,7 +19,7 @@ type trial struct {
 	views map[catalog.Name]bool
 	// missing is the last name that was not found.
 	missing catalog.Name
-	// unsure is set when the binding rested on a source that is down, so that its failure proves nothing.
+	// unsure is set when the binding rested on a source that is down or a load that has yet to run, so that its failure proves nothing.
 	unsure bool
 }
 
@@ -31,7 +31,7 @@ func (t *trial) Lookup(ctx context.Context, name catalog.Name) (*catalog.Table, 
 	}
 	t.unsure = t.unsure || t.Snapshot.unsure[name.Schema]
 	if e == nil || e.unknown {
-		t.missing = name
+		t.missing, t.unsure = name, t.unsure || t.registry.isLoaded(name)
 		return nil, nil, nil
 	}
 	table, err := e.load(ctx, name)
@@ -71,7 +71,11 @@ func (t *trial) mistake(name catalog.Name, view *catalog.ViewEntry) catalog.Mist
 	if sql := []rune(view.SQL); e.Position > 0 && !t.views[name] {
 		at = at.After(strings.TrimRight(string(sql[:min(e.Position, len(sql))]), "\n"))
 	}
-	hint := ""
+	return mistake(at, "view %s: %s%s", name, e.Message, t.hint())
+}
+
+func (t *trial) hint() (hint string) {
+	e := sqlerr.From(t.err)
 	if e.Code == sqlerr.UndefinedTable && t.missing != (catalog.Name{}) {
 		hint = nearname.Hint(t.missing.Table, t.names[t.missing.Schema])
 		if t.names[t.missing.Schema] == nil {
@@ -81,5 +85,5 @@ func (t *trial) mistake(name catalog.Name, view *catalog.ViewEntry) catalog.Mist
 	if hint == "" && e.Hint != "" {
 		hint = ". " + e.Hint
 	}
-	return mistake(at, "view %s: %s%s", name, e.Message, hint)
+	return hint
 }

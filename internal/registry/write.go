@@ -15,9 +15,10 @@ import (
 // Writable reports whether the catalog lets the source's tables be changed.
 func (s *Source) Writable() bool { return s.config.Writable }
 
-// Rediscover publishes the source's tables as they now are. If it cannot, they are read again in the background.
+// Rediscover publishes the source's tables as they now are. If it cannot, they are read again in the background,
+// and so they are for the catalog that has taken this one's place.
 func (s *Source) Rediscover(ctx context.Context) {
-	if err := s.exclusively(ctx, func() error { return s.refresh(ctx) }); err != nil {
+	if err := s.exclusively(ctx, func() error { return s.refresh(ctx) }); err != nil || !s.registry.isStarted.Load() {
 		s.wake()
 	}
 }
@@ -52,25 +53,30 @@ func (s *Snapshot) SourceFor(name catalog.Name) (*Source, error) {
 	return s.Source(append(writable, all...)[0]), nil
 }
 
-// FindTable asks one of the source's connections for a table, discovered or not. It gives nil if there is none.
-func (s *Source) FindTable(ctx context.Context, conn connectors.Conn, name catalog.Name) (*catalog.Table, error) {
-	schema, err := s.schemaFor(ctx, name)
+// FindTables asks one of the source's connections for the tables of a schema whose names pass a test, discovered or not.
+func (s *Source) FindTables(ctx context.Context, conn connectors.Conn, ours string, wanted func(name string) bool) ([]*catalog.Table, error) {
+	schema, err := s.schemaFor(ctx, catalog.Name{Schema: ours})
 	if err != nil {
 		return nil, err
 	}
 	names, err := conn.TableNames(ctx, schema)
-	if err != nil {
+	if names = slices.DeleteFunc(names, func(remote string) bool { return !wanted(s.fold(remote)) }); err != nil || len(names) == 0 {
 		return nil, err
 	}
-	names = slices.DeleteFunc(names, func(remote string) bool { return s.fold(remote) != name.Table })
-	if len(names) == 0 {
-		return nil, nil
+	found, err := conn.Tables(ctx, schema, names)
+	tables := make([]*catalog.Table, len(found))
+	for i := 0; err == nil && i < len(found); i++ {
+		tables[i], err = s.served(catalog.Name{Schema: ours, Table: s.fold(found[i].Remote[len(found[i].Remote)-1])}, found[i])
 	}
-	found, err := conn.Tables(ctx, schema, names[:1])
-	if err != nil || len(found) == 0 {
-		return nil, err
-	}
-	return s.served(name, found[0])
+	return tables, err
+}
+
+// MaxConnections is the catalog's.
+func (s *Source) MaxConnections() int { return s.config.MaxConnections }
+
+// isLoaded reports whether one of the catalog's loads makes this table if it is missing.
+func (r *Registry) isLoaded(name catalog.Name) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.catalog.Loads)), func(load *catalog.LoadEntry) bool { return load.Into == name })
 }
 
 func (s *Source) schemaFor(ctx context.Context, name catalog.Name) (string, error) {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -34,10 +35,10 @@ func start(t *testing.T) (ours, theirs string) {
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 
 	s := open(t, fmt.Sprintf("{a: {type: postgres, dsn: %q, schemas: {a: a, b: b}}}", theirs))
-	listener, err := Listen("127.0.0.1:0")
+	listener, err := Listen(&catalog.Catalog{}, "--listen", "127.0.0.1:0")
 	must(t, err)
 	served := make(chan error)
-	go func() { served <- wire.NewServer(wire.Config{Connect: s.Connect}).Serve(t.Context(), listener) }()
+	go func() { served <- wire.NewServer(s.Front()).Serve(t.Context(), listener) }()
 	t.Cleanup(func() { must(t, <-served) })
 	return fmt.Sprintf("postgres://postgres@%s/any", listener.Addr()), theirs
 }
@@ -60,13 +61,17 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func TestOnlyLoopbackIsAllowed(t *testing.T) {
-	for address, allowed := range map[string]bool{
-		"127.0.0.1:5433": true, "localhost:0": true, "[::1]:5433": true,
-		":5433": false, "0.0.0.0:5433": false, "[::]:5433": false, "192.0.2.1:5433": false, "5433": false, "": false,
+func TestBeyondLoopbackNeedsUsersAndTLS(t *testing.T) {
+	users := map[string]*catalog.User{"ana": {}}
+	for address, isNear := range map[string]bool{
+		"127.0.0.1:5433": true, "[::1]:5433": true, ":5433": false, "0.0.0.0:5433": false, "[::]:5433": false, "192.0.2.1:5433": false,
 	} {
-		if _, err := loopback(address); (err == nil) != allowed {
-			t.Errorf("%q: %v", address, err)
+		resolved, err := net.ResolveTCPAddr("tcp", address)
+		must(t, err)
+		for c, isGuarded := range map[*catalog.Catalog]bool{{}: false, {TLS: &catalog.TLS{}}: false, {Users: users}: false, {Users: users, TLS: &catalog.TLS{}}: true} {
+			if err := checkGuarded(c, resolved); (err == nil) != (isNear || isGuarded) {
+				t.Errorf("%q, %+v: %v", address, c, err)
+			}
 		}
 	}
 }

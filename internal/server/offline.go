@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/internal/login"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 )
@@ -23,11 +25,12 @@ func CheckOffline(ctx context.Context, c *catalog.Catalog, kinds []connectors.Co
 			return unreachable{source}, nil
 		}
 	}
+	_, loginErr := login.New(c, login.Options{})
 	r, err := registry.Open(ctx, c, registry.Options{Connectors: offline})
 	if err == nil {
 		r.Close()
 	}
-	return err
+	return errors.Join(loginErr, err)
 }
 
 type unreachable struct{ connectors.Source }

@@ -1,4 +1,5 @@
-// Package server puts a catalog's sources, the engine and the executor together, and opens sessions on them.
+// Package server puts a catalog's sources, the engine and the executor together, opens sessions on them, and takes
+// one catalog after another.
 package server
 
 import (
@@ -7,20 +8,26 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
-	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
+	"github.com/pgweave/pgweave/cache"
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/internal/admission"
+	"github.com/pgweave/pgweave/internal/budget"
 	"github.com/pgweave/pgweave/internal/doctor"
 	"github.com/pgweave/pgweave/internal/engine"
 	"github.com/pgweave/pgweave/internal/exec"
-	"github.com/pgweave/pgweave/internal/pgcatalog"
+	"github.com/pgweave/pgweave/internal/journal"
+	"github.com/pgweave/pgweave/internal/login"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/session"
-	"github.com/pgweave/pgweave/planner"
-	"github.com/pgweave/pgweave/wire"
+	"github.com/pgweave/pgweave/internal/spill"
 )
 
 // Options is what a server needs beside its catalog.
@@ -28,100 +35,103 @@ type Options struct {
 	Connectors []connectors.Connector
 	// DataDir keeps what is known of the sources between runs, and takes spills. With none, nothing is kept.
 	DataDir string
-	Log     *slog.Logger
+	// Serves is set for a server that takes clients. It keeps the audit log, and runs loads on their schedules.
+	Serves bool
+	// Listeners are those of its clients. No catalog is taken that would leave one of them unguarded.
+	Listeners []net.Addr
+	Log       *slog.Logger
 }
 
-// A Server is one catalog, ready for queries.
+// A Server is ready for queries.
 type Server struct {
-	registry *registry.Registry
-	shared   session.Shared
+	session.Shared
+	options Options
+	started time.Time
+	tempDir string
+	engine  *engine.Engine
+	budget  *budget.Budget
+	logins  login.Options
+	// noCaches is where the first catalog's come from.
+	noCaches *cache.Caches
+
+	lastReload atomic.Pointer[Reload]
+	// retiring waits for the generations that are no longer the latest, and closing has them wait no more.
+	retiring sync.WaitGroup
+	closing  chan struct{}
 	// closers undoes Open, from last to first.
 	closers []func() error
 }
 
 // Open discovers the catalog's tables. A source that is down does not fail it.
 func Open(ctx context.Context, c *catalog.Catalog, options Options) (*Server, error) {
-	s := &Server{}
-	if err := s.open(ctx, c, options); err != nil {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	s := &Server{options: options, started: time.Now(), closing: make(chan struct{})}
+	if err := s.open(ctx, c); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Server) open(ctx context.Context, c *catalog.Catalog, options Options) error {
-	if err := s.lockDataDir(options.DataDir); err != nil {
+func (s *Server) open(ctx context.Context, c *catalog.Catalog) (err error) {
+	o := s.options
+	if err := s.lockDataDir(o.DataDir); err != nil {
 		return err
 	}
-	tempDir, err := makeTempDir(options.DataDir)
+	s.logins = login.Options{Throttle: &login.Throttle{}, Log: o.Log}
+	if s.logins.Key, err = loginKey(o.DataDir); err != nil {
+		return fmt.Errorf("cannot keep a key in the data folder: %w", err)
+	}
+	tempDir, err := makeTempDir(o.DataDir)
 	if err != nil {
 		return fmt.Errorf("cannot make a folder for spills: %w", err)
 	}
-	s.closers = append(s.closers, func() error { return os.RemoveAll(tempDir) })
+	s.tempDir, s.closers = tempDir, append(s.closers, func() error { return os.RemoveAll(tempDir) })
 
-	local, err := engine.Open(engine.Options{Memory: c.Limits.Memory, TempDir: tempDir})
-	if err != nil {
+	s.budget, s.Spill = budget.New(totalOf(c)), spill.New(tempDir)
+	if err := s.budget.Join(ctx, s.Spill); err != nil {
+		return err
+	}
+	if s.engine, err = engine.Open(engine.Options{TempDir: tempDir, Budget: s.budget}); err != nil {
 		return fmt.Errorf("cannot start the engine: %w", err)
 	}
-	s.closers = append(s.closers, local.Close)
+	s.Gate, s.Journal = admission.New(), journal.New(o.Log)
+	s.Executor = exec.New(s.engine, s.Spill, o.Log)
+	s.openUsage()
+	s.noCaches = cache.None(ctx, cache.Options{Executor: s.Executor, DataDir: o.DataDir, TempDir: tempDir, Budget: s.budget, Log: o.Log})
+	s.closers = append(s.closers, s.engine.Close, func() error { return s.Journal.Audit(catalog.Audit{}) }, s.closeGenerations, s.runBudget(ctx))
 
-	s.registry, err = registry.Open(ctx, c, registry.Options{
-		Connectors: options.Connectors, DataDir: options.DataDir, TempDir: tempDir, Log: options.Log,
+	return s.take(ctx, c, func() (*registry.Registry, error) {
+		return registry.Open(ctx, c, registry.Options{Connectors: o.Connectors, DataDir: o.DataDir, TempDir: tempDir, Budget: s.budget, Log: o.Log})
 	})
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, func() error {
-		s.registry.Close()
-		return nil
-	})
-	plans := planner.NewCache()
-	s.closers = append(s.closers, func() error {
-		plans.Close()
-		return nil
-	})
-	s.shared = session.Shared{
-		Plans:    plans,
-		Snapshot: s.registry.Snapshot, Executor: exec.New(local, tempDir, cmp.Or(options.Log, slog.New(slog.DiscardHandler))),
-		Catalogs: pgcatalog.New(), Roster: &session.Roster{}, TempDir: tempDir,
-	}
-	if err := s.openCaches(ctx, c, options); err != nil {
-		return err
-	}
-	return s.openLoads(c, options)
 }
 
-// makeTempDir prefers the data folder, since the system's temporary one is often held in memory.
-func makeTempDir(dataDir string) (string, error) {
-	if dataDir == "" {
-		return os.MkdirTemp("", "pgweave-")
+func totalOf(c *catalog.Catalog) budget.Amount {
+	return budget.Amount{Memory: c.Limits.Memory, Spill: int64(c.Limits.Spill)}
+}
+
+func (s *Server) runBudget(ctx context.Context) (stop func() error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { s.budget.Run(ctx) })
+	return func() error {
+		cancel()
+		running.Wait()
+		return nil
 	}
-	parent := filepath.Join(dataDir, "tmp")
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(parent, "")
 }
 
 // Check reaches each source and binds each view, and reports all that fail.
 func (s *Server) Check(ctx context.Context) error {
-	return errors.Join(s.registry.Check(ctx), s.shared.Caches.Check(ctx))
+	g := s.Latest.Load()
+	return errors.Join(g.Registry.Check(ctx), g.Caches.Check(ctx))
 }
 
 // Examine tries a source's rules on its server: these, or with none all.
 func (s *Server) Examine(ctx context.Context, source string, rules []string) (doctor.Report, error) {
-	return doctor.Examine(ctx, s.registry.Snapshot(), source, rules, s.shared.Executor)
+	return doctor.Examine(ctx, s.Latest.Load().Registry.Snapshot(), source, rules, s.Executor)
 }
 
-// Connect opens a session, whose work stops when ctx ends.
-func (s *Server) Connect(ctx context.Context, startup wire.Startup) (wire.Session, error) {
-	opened, err := session.Open(ctx, s.shared, startup)
-	if err != nil {
-		return nil, err
-	}
-	return opened, nil
-}
-
-// Close is called after every session's Close.
+// Close is called after every session's Close, and after Watch has returned.
 func (s *Server) Close() (err error) {
 	for _, closePart := range slices.Backward(s.closers) {
 		err = errors.Join(err, closePart())

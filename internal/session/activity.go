@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/pgcatalog"
 	"github.com/pgweave/pgweave/internal/session/settings"
+	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types/datetime"
 	"github.com/pgweave/pgweave/wire"
 )
@@ -53,7 +55,15 @@ func (s *Session) noteActive(sql string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := &s.activity
+	s.actsAs = s.identity.name
 	a.State, a.Query, a.QueryStart, a.ChangedAt, a.TransactionStart = "active", sql, s.received, s.received, s.tx.start
+}
+
+// noteNewUser hides the session from all but admins until its next message, since the last may have two users' statements.
+func (s *Session) noteNewUser() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.actsAs = ""
 }
 
 var idleStates = map[wire.TransactionStatus]string{
@@ -69,7 +79,10 @@ func (s *Session) noteIdle(status wire.TransactionStatus) {
 }
 
 // A listing is the session as the system catalogs read it, from any goroutine.
-type listing struct{ s *Session }
+type listing struct {
+	s      *Session
+	viewer *access.User
+}
 
 func (l listing) Settings() []pgcatalog.Setting { return l.s.settings.Rows() }
 
@@ -77,7 +90,7 @@ func (l listing) Cursors() (cursors []pgcatalog.Cursor) {
 	l.s.mu.Lock()
 	defer l.s.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(l.s.portals)) {
-		if p := l.s.portals[name]; !p.hidden {
+		if p := l.s.portals[name]; !p.hidden && p.owner == l.viewer.Name {
 			cursors = append(cursors, p.listing)
 		}
 	}
@@ -97,23 +110,33 @@ func (l listing) PreparedStatements() (statements []pgcatalog.PreparedStatement)
 
 func (l listing) Activities() (activities []pgcatalog.Activity) {
 	for _, s := range l.s.shared.Roster.list() {
-		s.mu.Lock()
-		a := s.activity
-		s.mu.Unlock()
-		a.Application = s.settings.Text(settings.ApplicationName)
-		activities = append(activities, a)
+		if a, isShown := l.activityOf(s); isShown {
+			a.Application = s.settings.Text(settings.ApplicationName)
+			activities = append(activities, a)
+		}
 	}
 	return activities
 }
 
-func (l listing) Signal(processID int32, terminate bool) bool {
+// activityOf shows an admin every session, and others those whose last statement ran as they do.
+func (l listing) activityOf(s *Session) (a pgcatalog.Activity, isShown bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.activity, l.viewer.IsAdmin() || s == l.s || s.actsAs == l.viewer.Name
+}
+
+func (l listing) Signal(processID int32, terminate bool) (found bool, err error) {
 	for _, s := range l.s.shared.Roster.list() {
-		if s.startup.ProcessID == processID && s.startup.Interrupt != nil {
-			s.startup.Interrupt(terminate)
-			return true
+		if s.startup.ProcessID != processID || s.startup.Interrupt == nil {
+			continue
 		}
+		if _, isShown := l.activityOf(s); !isShown {
+			return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to signal another user's session")
+		}
+		s.startup.Interrupt(terminate)
+		return true, nil
 	}
-	return false
+	return false, nil
 }
 
 func (l listing) Addresses() (client, server netip.AddrPort) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/exec"
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
@@ -18,7 +19,7 @@ type runner interface {
 
 func (s *Session) runner(p *portal) runner {
 	if s.hinted(p.bound, settings.Cache) == "on" && !s.readsOwnWrites(p.bound.query) {
-		return s.shared.Caches
+		return p.bound.catalog.gen.Caches
 	}
 	return s.shared.Executor
 }
@@ -34,5 +35,8 @@ func (s *Session) refresh(ctx context.Context, r *planner.Refresh) (tag string, 
 	if name.Schema, found = s.catalog().Locate(name); !found {
 		return "", sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, strings.TrimPrefix(r.Name.String(), "."))
 	}
-	return command, s.shared.Caches.Refresh(ctx, name)
+	if !s.identity.user.MayRefresh(name) {
+		return "", access.Denied("materialized view", name.String())
+	}
+	return command, s.gen.Caches.Refresh(ctx, name)
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"maps"
 
+	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
@@ -64,7 +65,7 @@ func (s *Session) discard(d *planner.Discard) (tag string, err error) {
 	}
 	if d.Target == "ALL" {
 		s.settings.ResetAll()
-		err = s.settings.Reset("role", false)
+		err = s.settings.Reset(settings.Authorization, false)
 		s.closeNamedStatements()
 		s.closePortalsAfter(0)
 		s.end()

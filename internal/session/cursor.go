@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/pgweave/pgweave/internal/spill"
 	"github.com/pgweave/pgweave/internal/types"
 )
 
@@ -128,9 +129,9 @@ func (c *cursor) pull() (more bool, err error) {
 }
 
 // drain reads the rest of the stream onto a tape. A failure waits for the fetch that comes to it.
-func (c *cursor) drain(dir string) {
+func (c *cursor) drain(space *spill.Space) {
 	if c.tape == nil {
-		c.tape = &tape{dir: dir}
+		c.tape = &tape{space: space}
 		// The first batch stays in memory, so writing it cannot fail.
 		_ = c.tape.write(c.first, c.batch)
 	}

@@ -2,8 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
@@ -30,7 +28,7 @@ func (s *Session) declare(ctx context.Context, p *portal, d *planner.Declare) (t
 		return "", err
 	}
 	if d.Scroll {
-		declared.cursor.tape = &tape{dir: s.shared.TempDir}
+		declared.cursor.tape = &tape{space: s.shared.Spill}
 	}
 	s.addPortal(declared)
 	return "DECLARE CURSOR", nil
@@ -56,6 +54,9 @@ func (s *Session) fetchColumns(f *planner.Fetch, simple bool) []wire.Column {
 // fetchFrom runs FETCH or MOVE. newVisitor is given the types of the cursor's batches.
 func (s *Session) fetchFrom(ctx context.Context, f *planner.Fetch, newVisitor func([]types.Type) visitor) (moved int64, err error) {
 	p, err := s.namedCursor(f.Name)
+	if err == nil {
+		err = s.checkOwner(p)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -153,7 +154,7 @@ func (s *Session) move(ctx context.Context, f *planner.Fetch) (tag string, err e
 
 // holdFetched runs a FETCH whose own portal may be suspended, and so keeps its rows.
 func (s *Session) holdFetched(ctx context.Context, f *planner.Fetch) (*cursor, error) {
-	held := &cursor{tape: &tape{dir: s.shared.TempDir}}
+	held := &cursor{tape: &tape{space: s.shared.Spill}}
 	flush := func() error {
 		err := held.tape.write(held.pulled, held.batch)
 		held.pulled += int64(held.batch.Len)
@@ -203,10 +204,10 @@ func (s *Session) closeCursor(running *portal, c *planner.CloseCursor) (tag stri
 
 // holdCursors frees the cursors that outlast a transaction from it. They go on streaming, unless they may read its snapshot or its writes.
 func (s *Session) holdCursors(ctx context.Context) {
-	for _, p := range slices.Collect(maps.Values(s.portals)) {
+	for _, p := range s.openPortals() {
 		if p.listing.Hold && !p.spent && p.number > s.tx.savepoints[0].portalCount && (s.holdsSnapshot() || s.tx.writes) {
 			_ = s.advance(ctx, p, func(c *cursor) error {
-				c.drain(s.shared.TempDir)
+				c.drain(s.shared.Spill)
 				return nil
 			})
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Session) prepareNamed(ctx context.Context, p *portal, statement *planner.Prepare) (tag string, err error) {
-	st := &prepared{statement: statement.Statement, sql: p.sql, params: slices.Clone(statement.Params)}
+	st := &prepared{statement: statement.Statement, sql: p.sql, own: p.own, params: slices.Clone(statement.Params)}
 	if err := s.analyze(ctx, st); err != nil {
 		return "", err
 	}
@@ -24,7 +24,7 @@ func (s *Session) analyzeExecute(ctx context.Context, st *prepared, e *planner.E
 		return err
 	}
 	st.columns, st.bound = target.columns, nil
-	return s.bind(st, nil, func(b *bound, scope planner.Scope) (err error) {
+	return s.bind(ctx, st, nil, func(b *bound, scope planner.Scope) (err error) {
 		b.query, err = planner.BindArguments(ctx, e, target.params, scope)
 		return err
 	})
@@ -48,6 +48,7 @@ func (s *Session) substitute(ctx context.Context, p *portal, e *planner.Execute)
 	if err != nil {
 		return err
 	}
+	defer s.noteTables(p)
 	if !sameTypes(target.columns, p.columns) || len(target.params) != len(p.bound.query.Outputs) {
 		return errChangedResult
 	}

@@ -55,10 +55,11 @@ func (s *Session) fetch(ctx context.Context, p *portal, maxRows int64, out wire.
 			return err
 		})
 	}
-	if err != nil {
+	if p.rows += sent; err != nil {
 		return err
 	}
 	if s.tx.noteStatement(); maxRows > 0 && sent == maxRows {
+		p.isSuspended = true
 		out.Suspend()
 		return nil
 	}
@@ -154,11 +155,11 @@ func (s *Session) request(p *portal) exec.Request {
 	b, formats := p.bound, s.formats()
 	formats.Names = b.catalog.View
 	return exec.Request{
-		Query: b.query, Params: p.args, Snapshot: b.catalog.snapshot, Transaction: s.sources(),
-		Pushdown: s.hinted(b, settings.Pushdown) == "on", Join: s.hinted(b, settings.Join), Plans: s.shared.Plans,
+		Query: b.query, Params: p.args, Snapshot: b.catalog.snapshot, Transaction: s.sources(), Profile: p.profile,
+		Pushdown: s.hinted(b, settings.Pushdown) == "on", Join: s.hinted(b, settings.Join), Plans: b.catalog.gen.Plans, OnLongWait: s.yieldTurn,
 		Env: &fn.Env{
 			Settings: formats, Context: p.ctx, StatementStart: s.received,
-			Session: view{startup: s.startup, settings: s.settings, catalog: b.catalog.View}, Catalog: b.catalog.View,
+			Session: view{user: b.catalog.user.Name, startup: s.startup, settings: s.settings, catalog: b.catalog.View}, Catalog: b.catalog.View,
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
@@ -14,10 +15,18 @@ import (
 const loadFromS3 = "pgweave.load_from_s3"
 
 func (s *Session) loadFromS3(ctx context.Context, p *portal, l *planner.LoadFromS3, out wire.Output) (tag string, err error) {
-	table, err := s.importTarget(ctx, l.Table)
+	if !s.identity.user.IsAdmin() {
+		return "", access.Denied("procedure", loadFromS3).WithDetail("It is for admins only.")
+	}
+	table, err := s.ownTable(ctx, l.Table, loadFromS3)
 	if err != nil {
 		return "", err
 	}
+	// pgweave would have to see the rows in order to keep the catalog's rules.
+	if table.Filter != nil || slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Override != nil }) {
+		return "", sqlerr.Unsupported("%s on a table under a filter, or with a column that the catalog converts,", loadFromS3)
+	}
+	p.noteTarget(table.Name)
 	files := connectors.Import{URL: l.URL, Options: l.Options}
 	if files.Columns, err = importedColumns(table, l.Columns); err != nil {
 		return "", err
@@ -40,25 +49,6 @@ func (s *Session) loadFromS3(ctx context.Context, p *portal, l *planner.LoadFrom
 	}
 	s.notice(out, sqlerr.Success, "rows loaded: %d", count)
 	return "CALL", nil
-}
-
-// importTarget refuses a table whose rows pgweave would have to see in order to keep the catalog's rules.
-func (s *Session) importTarget(ctx context.Context, name catalog.Name) (*catalog.Table, error) {
-	if _, found := s.catalog().Locate(name); !found {
-		return nil, sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name.Table)
-	}
-	table, _, err := s.catalog().Lookup(ctx, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case table == nil:
-		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name.Table)
-	case table.Source == "" || table.SQL != "" || table.Arguments != "":
-		return nil, sqlerr.Unsupported("%s on a table that is not a source's own", loadFromS3)
-	case table.Filter != nil || slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Override != nil }):
-		return nil, sqlerr.Unsupported("%s on a table under a filter, or with a column that the catalog converts,", loadFromS3)
-	}
-	return table, nil
 }
 
 func importedColumns(table *catalog.Table, names []string) (columns []catalog.Column, err error) {

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
@@ -10,12 +11,14 @@ import (
 
 // runLoad commits by itself, so it cannot be part of the client's transaction, whose locks it might also wait for.
 func (s *Session) runLoad(ctx context.Context, r *planner.RunLoad, out wire.Output) (tag string, err error) {
-	if err := s.checkWritable("CALL pgweave.run_load"); err != nil {
+	if !s.identity.user.MayRun(r.Name) {
+		return "", access.Denied("load", r.Name)
+	} else if err := s.checkWritable("CALL pgweave.run_load"); err != nil {
 		return "", err
 	} else if s.tx.isBlock() || s.tx.writes {
 		return "", sqlerr.New(sqlerr.ActiveTransaction, "CALL pgweave.run_load cannot run inside a transaction block")
 	}
-	counts, err := s.shared.Loads.Run(ctx, r.Name)
+	counts, err := s.gen.Loads.Run(ctx, r.Name)
 	if err == nil {
 		s.notice(out, sqlerr.Success, "load %s: %s", r.Name, counts)
 	}

@@ -1,12 +1,19 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/pgcatalog"
+	"github.com/pgweave/pgweave/internal/profile"
+	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
+	"github.com/pgweave/pgweave/internal/types/datetime"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
@@ -21,6 +28,9 @@ type portal struct {
 	// prepared is a copy, which a later binding of the statement leaves alone.
 	prepared
 	args []types.Value
+	// owner is the user whom the session acted as.
+	owner string
+	record
 
 	// ctx lasts until stop, across the messages that fetch from the portal.
 	ctx    context.Context
@@ -29,6 +39,8 @@ type portal struct {
 	cursor *cursor
 	// sendsAll is set where the first Execute takes every row, so that no format or setting can change between them.
 	sendsAll bool
+	// isSuspended is set between two Executes, where the first reached its limit of rows.
+	isSuspended bool
 	// spent is set once the portal has failed, or has run a statement that returns no rows.
 	spent bool
 }
@@ -36,9 +48,9 @@ type portal struct {
 func (s *Session) newPortal(name string, st *prepared, columns []wire.Column) *portal {
 	s.portalCount++
 	p := &portal{
-		number: s.portalCount, prepared: *st, hidden: st.simple, listing: pgcatalog.Cursor{Name: name, Statement: st.sql, Created: s.received},
+		number: s.portalCount, owner: s.identity.name, prepared: *st, hidden: st.simple, listing: pgcatalog.Cursor{Name: name, Statement: st.sql, Created: s.received},
 	}
-	p.columns = columns
+	p.columns, p.profile = columns, &profile.Profile{}
 	p.ctx, p.cancel = context.WithCancelCause(s.ctx)
 	return p
 }
@@ -71,7 +83,7 @@ func (s *Session) Bind(ctx context.Context, b wire.Binding) error {
 			len(b.Arguments), b.Statement, len(st.params))
 	}
 	if err := s.checkUsable(st.statement); err != nil {
-		return err
+		return s.refused(st.text(), err)
 	}
 	if b.Portal != "" && s.portals[b.Portal] != nil {
 		return sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already exists`, b.Portal)
@@ -81,8 +93,8 @@ func (s *Session) Bind(ctx context.Context, b wire.Binding) error {
 	if err != nil {
 		return err
 	}
-	if err := s.timed(ctx, func(ctx context.Context) error { return s.analyze(ctx, st) }); err != nil {
-		return err
+	if err := s.analyzeInTime(ctx, st); err != nil {
+		return s.refused(st.text(), err)
 	}
 	columns, err := withFormats(st.columns, b.BinaryResults)
 	if err != nil {
@@ -142,7 +154,9 @@ func (s *Session) DescribePortal(name string) ([]wire.Column, error) {
 
 // Execute runs a portal, or goes on with one that is suspended.
 func (s *Session) Execute(ctx context.Context, name string, maxRows int, out wire.Output) error {
-	s.receive()
+	// A portal runs under the catalog that it was bound by.
+	s.received = datetime.FromTime(time.Now())
+	s.begin()
 	p, err := s.portal(name)
 	if err != nil {
 		return err
@@ -152,14 +166,26 @@ func (s *Session) Execute(ctx context.Context, name string, maxRows int, out wir
 		out.Empty()
 		return nil
 	}
-	if err := s.checkUsable(p.statement); err != nil {
-		return err
+	if err := cmp.Or(s.checkUsable(p.statement), s.checkOwner(p)); err != nil {
+		return s.refused(p.text(), err)
 	}
 	if p.spent {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, name)
 	}
-	return s.timed(ctx, func(ctx context.Context) error { return s.run(ctx, p, int64(maxRows), out) })
+	ctx, cancel := s.limited(ctx)
+	defer cancel()
+	return s.run(ctx, p, int64(maxRows), out)
 }
+
+// checkOwner keeps one user's rows from the next whom a shared connection acts as.
+func (s *Session) checkOwner(p *portal) error {
+	if p.bound != nil && p.owner != s.settings.Text(settings.Authorization) {
+		return access.Denied("cursor", `"`+p.listing.Name+`"`).WithDetail("It was opened as another user.")
+	}
+	return nil
+}
+
+func (s *Session) openPortals() []*portal { return slices.Collect(maps.Values(s.portals)) }
 
 // ClosePortal stops and forgets a portal, if there is one.
 func (s *Session) ClosePortal(name string) {
@@ -167,7 +193,9 @@ func (s *Session) ClosePortal(name string) {
 		s.mu.Lock()
 		delete(s.portals, name)
 		s.mu.Unlock()
-		p.stop()
+		if p.stop(); p.isSuspended {
+			_ = p.end(nil)
+		}
 	}
 }
 
@@ -184,7 +212,32 @@ func (s *Session) closePortalsAfter(count int) {
 	s.closePortals(func(p *portal) bool { return p.number > count })
 }
 
-func (s *Session) run(ctx context.Context, p *portal, maxRows int64, out wire.Output) error {
+// run takes a portal through the queue, and into the journal.
+func (s *Session) run(ctx context.Context, p *portal, maxRows int64, out wire.Output) (err error) {
+	s.beginRecord(p)
+	p.isSuspended, err = false, errPanicked
+	defer func() {
+		if err = blameEnd(ctx, err); err != nil || !p.isSuspended {
+			err = p.end(err)
+		}
+	}()
+	turn, failure := s.takeTurn(ctx, p)
+	if turn != nil {
+		s.turn.Store(turn)
+		defer turn.End()
+		// The statement may stay blocked on a client that has stopped reading.
+		defer context.AfterFunc(ctx, turn.End)()
+	}
+	if failure = cmp.Or(failure, context.Cause(ctx)); failure != nil {
+		return failure
+	}
+	return s.runInTurn(ctx, p, maxRows, out)
+}
+
+// errPanicked is what the journal has of a statement that never returned.
+var errPanicked = sqlerr.New(sqlerr.InternalError, "internal error")
+
+func (s *Session) runInTurn(ctx context.Context, p *portal, maxRows int64, out wire.Output) error {
 	if e, ok := p.statement.(*planner.Execute); ok {
 		if err := s.substitute(ctx, p, e); err != nil {
 			return err
@@ -199,6 +252,7 @@ func (s *Session) run(ctx context.Context, p *portal, maxRows int64, out wire.Ou
 		return err
 	}
 	s.tx.noteStatement()
+	p.rows = rowsOf(tag)
 	return s.complete(ctx, tag, out)
 }
 

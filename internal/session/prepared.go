@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,10 +19,10 @@ var errChangedResult = sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must 
 type prepared struct {
 	// statement is nil for an empty query.
 	statement planner.Statement
-	// sql is the whole text that the statement came in.
-	sql    string
-	simple bool
-	params []types.Type
+	// sql is the whole text that the statement came in, and own its part where that has several.
+	sql, own string
+	simple   bool
+	params   []types.Type
 	// columns is nil unless the statement is of a kind to return rows.
 	columns []wire.Column
 	// bound is set for a statement that has a query.
@@ -29,6 +30,8 @@ type prepared struct {
 	// listed is how pg_prepared_statements shows a statement that has a name.
 	listed *pgcatalog.PreparedStatement
 }
+
+func (st *prepared) text() string { return cmp.Or(st.own, st.sql) }
 
 // A bound is a query, with all that its meaning depended on.
 type bound struct {
@@ -76,7 +79,7 @@ func (s *Session) prepare(ctx context.Context, sql string, parameterTypes []uint
 		return nil, err
 	}
 	if len(statements) > 1 {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
+		return nil, s.refused(sql, sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement"))
 	}
 	st := &prepared{sql: sql, params: make([]types.Type, len(parameterTypes))}
 	for i, oid := range parameterTypes {
@@ -88,16 +91,13 @@ func (s *Session) prepare(ctx context.Context, sql string, parameterTypes []uint
 		return st, nil
 	}
 	st.statement = statements[0]
-	if err := s.checkUsable(st.statement); err != nil {
-		return nil, err
+	if err = s.checkUsable(st.statement); err == nil {
+		err = s.analyzeInTime(ctx, st)
 	}
-	if err := s.timed(ctx, func(ctx context.Context) error { return s.analyze(ctx, st) }); err != nil {
-		return nil, err
+	if i := slices.Index(st.params, types.Type{}); i >= 0 && err == nil {
+		err = sqlerr.New(sqlerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
 	}
-	if i := slices.Index(st.params, types.Type{}); i >= 0 {
-		return nil, sqlerr.New(sqlerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
-	}
-	return st, nil
+	return st, s.refused(sql, err)
 }
 
 // analyze settles a statement's parameters and columns. Called again, it checks that they still hold.
@@ -143,8 +143,8 @@ func (s *Session) analyze(ctx context.Context, st *prepared) (err error) {
 }
 
 func (s *Session) bindSelect(ctx context.Context, st *prepared, query *planner.Select) error {
-	return s.bind(st, query.Hints, func(b *bound, scope planner.Scope) (err error) {
-		b.query, err = s.shared.Plans.Bind(ctx, query, scope)
+	return s.bind(ctx, st, query.Hints, func(b *bound, scope planner.Scope) (err error) {
+		b.query, err = s.gen.Plans.Bind(ctx, query, scope)
 		return err
 	})
 }
@@ -159,7 +159,7 @@ func (st *prepared) settleColumns() error {
 }
 
 // bind keeps the last binding unless the tables in sight or the reading of a literal such as 'now' have changed.
-func (s *Session) bind(st *prepared, hints planner.Hints, resolve func(*bound, planner.Scope) error) (err error) {
+func (s *Session) bind(ctx context.Context, st *prepared, hints planner.Hints, resolve func(*bound, planner.Scope) error) (err error) {
 	s.settings.NoteQuery()
 	if last := st.bound; last != nil && last.catalog == s.catalog() {
 		formats := s.formats()
@@ -170,18 +170,29 @@ func (s *Session) bind(st *prepared, hints planner.Hints, resolve func(*bound, p
 			return nil
 		}
 	}
-	b := &bound{catalog: s.catalog(), formats: s.formats(), hints: planner.Hints{}}
+	checked := planner.Hints{}
 	for name, value := range hints {
-		if b.hints[name], err = s.settings.Check(name, value); err != nil {
+		if checked[name], err = s.settings.Check(name, value); err != nil {
 			return err
 		}
 	}
-	scope := planner.Scope{Snapshot: b.catalog.View, SearchPath: b.catalog.Path(), Settings: &b.formats, Params: st.params, NoParams: st.simple}
-	if err := resolve(b, scope); err != nil {
+	b, scope := s.newBound(st, checked)
+	if err = resolve(b, scope); s.foundNews(ctx, err, scope, func(scope planner.Scope) { _ = resolve(b, scope) }) {
+		b, scope = s.newBound(st, checked)
+		err = resolve(b, scope)
+	}
+	if err != nil {
 		return err
 	}
 	st.bound, st.params = b, b.query.Params
 	return nil
+}
+
+func (s *Session) newBound(st *prepared, hints planner.Hints) (*bound, planner.Scope) {
+	b := &bound{catalog: s.catalog(), formats: s.formats(), hints: hints}
+	return b, planner.Scope{
+		Snapshot: b.catalog.View, SearchPath: b.catalog.Path(), Settings: &b.formats, Params: st.params, NoParams: st.simple, User: b.catalog.user,
+	}
 }
 
 func sameTypes(a, b []wire.Column) bool {
@@ -228,7 +239,7 @@ func (s *Session) DescribeStatement(ctx context.Context, name string) ([]uint32,
 	if s.tx.failed && st.columns != nil {
 		return nil, nil, errFailedTransaction
 	}
-	err = s.timed(ctx, func(ctx context.Context) error { return s.analyze(ctx, st) })
+	err = s.refused(st.text(), s.analyzeInTime(ctx, st))
 	oids := make([]uint32, len(st.params))
 	for i, t := range st.params {
 		oids[i] = uint32(t.OID)

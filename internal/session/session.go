@@ -3,49 +3,61 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/pgweave/pgweave/cache"
+	"github.com/pgweave/pgweave/internal/access"
+	"github.com/pgweave/pgweave/internal/admission"
 	"github.com/pgweave/pgweave/internal/exec"
-	"github.com/pgweave/pgweave/internal/load"
+	"github.com/pgweave/pgweave/internal/journal"
 	"github.com/pgweave/pgweave/internal/pgcatalog"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/session/settings"
+	"github.com/pgweave/pgweave/internal/spill"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types/datetime"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
-var errTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
+var (
+	errTimeout   = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
+	errTimeLimit = errTimeout.WithDetail("It reached the catalog's limits.statement_timeout.")
+)
 
 // Shared is what all of a server's sessions use.
 type Shared struct {
-	// Snapshot gives the tables and views as they now are.
-	Snapshot func() *registry.Snapshot
+	Latest   atomic.Pointer[Generation]
 	Executor *exec.Executor
-	Caches   *cache.Caches
-	Loads    *load.Loads
-	Plans    *planner.Cache
-	Catalogs *pgcatalog.Server
-	Roster   *Roster
-	// TempDir takes the rows of large cursors.
-	TempDir string
+	Gate     *admission.Gate
+	Journal  *journal.Journal
+	Spill    *spill.Space
+	Roster   Roster
 }
 
 // A Session is a wire.Session.
 type Session struct {
-	shared Shared
+	shared *Shared
+	// gen is held while there is a transaction.
+	gen *Generation
 	// ctx outlasts each message, as a suspended portal must.
 	ctx      context.Context
 	startup  wire.Startup
 	settings *settings.Settings
+	login    access.Login
+	identity identity
+	// leave gives back the session's place among the connections, and turn is its running statement's.
+	leave func()
+	turn  atomic.Pointer[admission.Turn]
 
-	// mu guards activity and the two maps, which other goroutines read. The session's own needs it only to write.
+	// mu guards activity, actsAs and the two maps, which other goroutines read. The session's own needs it only to write.
 	mu         sync.Mutex
 	activity   pgcatalog.Activity
+	actsAs     string
 	statements map[string]*prepared
 	portals    map[string]*portal
 
@@ -61,21 +73,29 @@ type Session struct {
 	received int64
 }
 
-// Open starts a session, whose work stops when ctx ends.
-func Open(ctx context.Context, shared Shared, startup wire.Startup) (*Session, error) {
+// Open starts a session for a client that has been let in. Its work stops when ctx ends.
+func Open(ctx context.Context, shared *Shared, startup wire.Startup, login access.Login) (_ *Session, err error) {
 	s := &Session{
-		shared: shared, ctx: ctx, startup: startup, settings: settings.New(startup.User),
+		shared: shared, gen: shared.Latest.Load(), ctx: ctx, startup: startup, login: login,
 		statements: map[string]*prepared{}, portals: map[string]*portal{},
+	}
+	s.settings = settings.New(login.Name, s.mayBecome)
+	if s.identify(); s.identity.refusal != nil {
+		return nil, s.identity.refusal
 	}
 	for _, p := range startup.Parameters {
 		if err := s.settings.SetInitial(p.Name, p.Value); err != nil {
 			return nil, err
 		}
 	}
+	if s.leave, err = shared.Gate.Connect(s.identity.user); err != nil {
+		return nil, err
+	}
 	s.activity = pgcatalog.Activity{
-		ProcessID: startup.ProcessID, User: startup.User, Database: startup.Database, Client: startup.Client,
+		ProcessID: startup.ProcessID, User: login.Name, Database: startup.Database, Client: startup.Client,
 		Start: datetime.FromTime(time.Now()), State: idleStates[wire.Idle],
 	}
+	s.actsAs = login.Name
 	shared.Roster.add(s)
 	return s, nil
 }
@@ -91,25 +111,34 @@ func (s *Session) Query(ctx context.Context, sql string, out wire.Output) error 
 	if len(statements) == 0 {
 		out.Empty()
 	}
+	var texts []string
+	if len(statements) > 1 {
+		texts = planner.Texts(sql)
+	}
 	for i, statement := range statements {
-		s.begin()
+		s.follow()
 		s.tx.spansStatements, s.tx.endsQuery = len(statements) > 1, i == len(statements)-1
-		err := s.timed(ctx, func(ctx context.Context) error { return s.runSimple(ctx, sql, statement, out) })
-		if err != nil {
+		st := &prepared{statement: statement, sql: sql, simple: true}
+		if texts != nil {
+			st.own = strings.Clone(texts[i]) // else the journal would keep the whole script
+		}
+		if err := s.runSimple(ctx, st, out); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Session) runSimple(ctx context.Context, sql string, statement planner.Statement, out wire.Output) error {
+func (s *Session) runSimple(ctx context.Context, st *prepared, out wire.Output) error {
 	s.ClosePortal("")
-	if err := s.checkUsable(statement); err != nil {
-		return err
+	ctx, cancel := s.limited(ctx)
+	defer cancel()
+	err := s.checkUsable(st.statement)
+	if err == nil {
+		err = blameEnd(ctx, s.analyze(ctx, st))
 	}
-	st := &prepared{statement: statement, sql: sql, simple: true}
-	if err := s.analyze(ctx, st); err != nil {
-		return err
+	if err != nil {
+		return s.refused(st.text(), err)
 	}
 	p := s.newPortal("", st, st.columns)
 	s.addPortal(p)
@@ -117,37 +146,48 @@ func (s *Session) runSimple(ctx context.Context, sql string, statement planner.S
 	return s.run(ctx, p, 0, out)
 }
 
-func (s *Session) parse(sql string) (string, []planner.Statement, error) {
-	sql, err := s.settings.Charset().Decode(sql)
+func (s *Session) parse(received string) (string, []planner.Statement, error) {
+	sql, err := s.settings.Charset().Decode(received)
 	if err != nil {
-		return "", nil, err
+		return "", nil, s.refused(received, err)
 	}
 	s.noteActive(sql)
-	statements, err := s.shared.Plans.Parse(sql)
-	return sql, statements, err
+	statements, err := s.gen.Plans.Parse(sql)
+	return sql, statements, s.refused(sql, err)
 }
 
-// receive notes the time of a message, and opens a transaction for it if there is none.
+// receive notes the time of a message that may bind a statement, and opens a transaction for it if there is none.
 func (s *Session) receive() {
 	s.received = datetime.FromTime(time.Now())
-	s.begin()
+	s.follow()
 }
 
-// timed runs f under statement_timeout. Whatever error the end of the context sets off below, the client is told why it ended.
-func (s *Session) timed(ctx context.Context, f func(context.Context) error) error {
-	if limit := s.settings.Duration(settings.StatementTimeout); limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimeout)
-		defer cancel()
+// limited ends a context at statement_timeout, or at the catalog's limit if that is sooner.
+func (s *Session) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := s.identity.user.Timeouts().Statement
+	if own := s.settings.Duration(settings.StatementTimeout); own > 0 && own <= limit {
+		return context.WithTimeoutCause(ctx, own, errTimeout)
 	}
-	err := context.Cause(ctx)
-	if err == nil {
-		err = f(ctx)
-	}
+	return context.WithTimeoutCause(ctx, limit, errTimeLimit)
+}
+
+func (s *Session) analyzeInTime(ctx context.Context, st *prepared) error {
+	ctx, cancel := s.limited(ctx)
+	defer cancel()
+	return blameEnd(ctx, s.analyze(ctx, st))
+}
+
+// blameEnd tells the client why a context ended, whatever error that set off below.
+func blameEnd(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// idleLimit is a setting, or the catalog's limit if that is sooner.
+func (s *Session) idleLimit(setting string, limit time.Duration) time.Duration {
+	return min(cmp.Or(s.settings.Duration(setting), limit), limit)
 }
 
 func (s *Session) warn(out wire.Output, code sqlerr.Code, format string, args ...any) {
@@ -168,9 +208,14 @@ func (s *Session) Sync() wire.State {
 	if s.tx != nil && !s.tx.explicit {
 		err = s.commit(s.ctx)
 	}
-	state := wire.State{Transaction: wire.Idle, Err: err, IdleLimit: s.settings.Duration(settings.IdleSessionTimeout)}
+	if s.tx == nil {
+		s.gen = s.shared.Latest.Load()
+	}
+	s.identify()
+	limits := s.identity.user.Timeouts()
+	state := wire.State{Transaction: wire.Idle, Err: err, IdleLimit: s.idleLimit(settings.IdleSessionTimeout, limits.Idle)}
 	if s.tx != nil {
-		state = wire.State{Transaction: wire.InTransaction, IdleLimit: s.settings.Duration(settings.IdleInTransactionTimeout)}
+		state = wire.State{Transaction: wire.InTransaction, IdleLimit: s.idleLimit(settings.IdleInTransactionTimeout, limits.IdleInTransaction)}
 		if s.tx.failed {
 			state.Transaction = wire.Failed
 		}
@@ -187,6 +232,7 @@ func (s *Session) Sync() wire.State {
 
 // Close stops the session's portals and gives back its connections to sources.
 func (s *Session) Close() {
+	defer s.leave()
 	s.shared.Roster.remove(s)
 	s.closePortalsAfter(0)
 	if s.tx != nil {

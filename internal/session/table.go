@@ -19,7 +19,7 @@ func (s *Session) snapshot() *registry.Snapshot {
 	if s.tables != nil {
 		return s.tables
 	}
-	return s.shared.Snapshot()
+	return s.gen.Registry.Snapshot()
 }
 
 // change works on a source's tables in the transaction.
@@ -46,7 +46,10 @@ func (s *Session) createTable(ctx context.Context, p *portal, c *planner.CreateT
 	if err != nil {
 		return "", err
 	}
-	if _, exists := s.catalog().Locate(name); exists {
+	p.noteTarget(name)
+	if err := s.checkWholeTable(name); err != nil {
+		return "", err
+	} else if _, exists := s.catalog().Locate(name); exists {
 		return tag, s.alreadyExists(c, out)
 	}
 	columns, err := newColumns(c, p.bound)
@@ -92,7 +95,7 @@ func (s *Session) newName(name catalog.Name) (catalog.Name, error) {
 		return name, sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in")
 	case name.Schema == "":
 		name.Schema = path[0]
-	case !slices.Contains(seen.Schemas(), name.Schema):
+	case !slices.Contains(seen.Schemas(), name.Schema) && !slices.Contains(s.snapshot().Schemas(), name.Schema):
 		return name, sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema)
 	}
 	return name, nil
@@ -105,6 +108,7 @@ func (s *Session) changeTables(ctx context.Context, p *portal, c *planner.TableC
 	}
 	tables := make([]*catalog.Table, len(names))
 	for i, name := range names {
+		p.noteTarget(name)
 		var err error
 		if tables[i], err = s.wholeTable(ctx, c, name); err != nil {
 			return err
@@ -126,8 +130,13 @@ func (s *Session) changeTables(ctx context.Context, p *portal, c *planner.TableC
 	return err
 }
 
-// wholeTable refuses a command that could reach rows or tables which the catalog does not show.
-func (s *Session) wholeTable(ctx context.Context, c *planner.TableCommand, name catalog.Name) (*catalog.Table, error) {
+// ownTable finds a table that is a source's own, for a command on all of it.
+func (s *Session) ownTable(ctx context.Context, name catalog.Name, command string) (*catalog.Table, error) {
+	if _, found := s.catalog().Locate(name); !found {
+		return nil, sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name.Table)
+	} else if err := s.checkWholeTable(name); err != nil {
+		return nil, err
+	}
 	table, _, err := s.catalog().Lookup(ctx, name)
 	switch {
 	case err != nil:
@@ -135,7 +144,17 @@ func (s *Session) wholeTable(ctx context.Context, c *planner.TableCommand, name 
 	case table == nil:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name.Table)
 	case table.Source == "" || table.SQL != "" || table.Arguments != "":
-		return nil, sqlerr.Unsupported(`%s on a system table, or on one that the catalog makes with "sql" or "parameters",`, c.Action)
+		return nil, sqlerr.Unsupported(`%s on a system table, or on one that the catalog makes with "sql" or "parameters",`, command)
+	}
+	return table, nil
+}
+
+// wholeTable refuses a command that could reach rows or tables which the catalog does not show.
+func (s *Session) wholeTable(ctx context.Context, c *planner.TableCommand, name catalog.Name) (*catalog.Table, error) {
+	table, err := s.ownTable(ctx, name, string(c.Action))
+	switch {
+	case err != nil:
+		return nil, err
 	case c.Cascade || c.Only:
 		return nil, sqlerr.Unsupported("%s with CASCADE or ONLY on a source's table", c.Action)
 	case table.Filter != nil:

@@ -3,10 +3,9 @@ package session
 import (
 	"bytes"
 	"encoding/gob"
-	"os"
 	"sort"
 
-	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/spill"
 	"github.com/pgweave/pgweave/internal/types"
 )
 
@@ -15,10 +14,10 @@ const tapeMemory = 8 << 20
 
 // A tape keeps batches, to be read again in any order.
 type tape struct {
-	dir            string
-	segments       []segment
-	file           *os.File
-	held, fileSize int64
+	space    *spill.Space
+	segments []segment
+	file     *spill.File
+	held     int64
 }
 
 // A segment is one batch, in data or else in the file.
@@ -43,29 +42,25 @@ func (t *tape) write(first int64, b *types.Batch) error {
 	}
 	var encoded bytes.Buffer
 	err := gob.NewEncoder(&encoded).Encode(vectors)
-	s := segment{first: first, rows: b.Len, offset: t.fileSize, size: int64(encoded.Len())}
+	s := segment{first: first, rows: b.Len, size: int64(encoded.Len())}
 	if t.held < tapeMemory {
 		s.data, t.held = encoded.Bytes(), t.held+s.size
 	} else if err == nil {
-		err = t.store(encoded.Bytes())
+		s.offset, err = t.store(encoded.Bytes())
 	}
 	t.segments = append(t.segments, s)
-	return tapeError(err)
+	return spill.Failure(err)
 }
 
-// store unlinks its file at once, so that not even a crash leaves it behind.
-func (t *tape) store(data []byte) (err error) {
+func (t *tape) store(data []byte) (offset int64, err error) {
 	if t.file == nil {
-		if t.file, err = os.CreateTemp(t.dir, "cursor-"); err != nil {
-			return err
-		}
-		if err := os.Remove(t.file.Name()); err != nil {
-			return err
+		if t.file, err = t.space.Create(); err != nil {
+			return 0, err
 		}
 	}
-	n, err := t.file.Write(data)
-	t.fileSize += int64(n)
-	return err
+	offset = t.file.Size()
+	_, err = t.file.Write(data)
+	return offset, err
 }
 
 // read fills b with the batch of the row that has some others before it.
@@ -74,12 +69,12 @@ func (t *tape) read(before int64, b *types.Batch) (first int64, err error) {
 	if b.Reset(); s.data == nil {
 		s.data = make([]byte, s.size)
 		if _, err := t.file.ReadAt(s.data, s.offset); err != nil {
-			return 0, tapeError(err)
+			return 0, spill.Failure(err)
 		}
 	}
 	var vectors []storedVector
 	if err := gob.NewDecoder(bytes.NewReader(s.data)).Decode(&vectors); err != nil {
-		return 0, tapeError(err)
+		return 0, spill.Failure(err)
 	}
 	for i, v := range vectors {
 		b.Columns[i].Nulls, b.Columns[i].Words, b.Columns[i].Data = v.Nulls, v.Words, v.Data
@@ -89,13 +84,6 @@ func (t *tape) read(before int64, b *types.Batch) (first int64, err error) {
 }
 
 func (t *tape) close() {
-	_ = t.file.Close() // nothing in an unlinked file is worth a report
+	t.file.Close()
 	*t = tape{}
-}
-
-func tapeError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return sqlerr.New(sqlerr.IOError, "could not hold a cursor's rows in a temporary file: %v", err)
 }

@@ -25,13 +25,18 @@ const (
 // A tempTable is one version of a temporary table, so a rollback only has to take an earlier one.
 // Versions share their rows: a later one appends past the end of the one before.
 type tempTable struct {
-	name     string
+	name     tempName
 	columns  []catalog.Column
 	onCommit planner.OnCommit
 	// rows holds each row's packed values.
 	rows  []string
 	bytes int
 }
+
+// A tempName has the table's owner, since a shared connection acts as one user after another.
+type tempName struct{ owner, table string }
+
+func (s *Session) tempName(name catalog.Name) tempName { return tempName{s.identity.name, name.Table} }
 
 // tempTables is never changed once a session has it. The nil one is empty.
 type tempTables struct{ tables []tempTable }
@@ -43,14 +48,14 @@ func (ts *tempTables) list() []tempTable {
 	return ts.tables
 }
 
-func (ts *tempTables) find(name string) (tempTable, bool) {
+func (ts *tempTables) find(name tempName) (tempTable, bool) {
 	if i := slices.IndexFunc(ts.list(), func(t tempTable) bool { return t.name == name }); i >= 0 {
 		return ts.tables[i], true
 	}
 	return tempTable{}, false
 }
 
-func (ts *tempTables) without(name string) *tempTables {
+func (ts *tempTables) without(name tempName) *tempTables {
 	return &tempTables{slices.DeleteFunc(slices.Clone(ts.list()), func(t tempTable) bool { return t.name == name })}
 }
 
@@ -75,10 +80,13 @@ func (ts *tempTables) committed() *tempTables {
 	return ts
 }
 
-func (ts *tempTables) served() (tables []*catalog.Table) {
+func (ts *tempTables) served(owner string) (tables []*catalog.Table) {
 	for _, t := range ts.list() {
+		if t.name.owner != owner {
+			continue
+		}
 		tables = append(tables, &catalog.Table{
-			Name: catalog.Name{Schema: pgcatalog.TempSchema, Table: t.name}, Columns: t.columns, Rows: float64(len(t.rows)),
+			Name: catalog.Name{Schema: pgcatalog.TempSchema, Table: t.name.table}, Columns: t.columns, Rows: float64(len(t.rows)),
 			Local: func(_ context.Context, r catalog.Request) (types.Rows, error) {
 				return &tempRows{rest: t.rows, places: r.Columns}, nil
 			},
@@ -115,12 +123,12 @@ func (s *Session) checkWritable(statement string) error {
 }
 
 func (s *Session) createTemp(ctx context.Context, p *portal, c *planner.CreateTable, tag string, out wire.Output) (_ string, err error) {
-	if _, exists := s.temp.find(c.Name.Table); exists {
+	if _, exists := s.temp.find(s.tempName(c.Name)); exists {
 		return tag, s.alreadyExists(c, out)
 	} else if len(s.temp.list()) == maxTempTables {
 		return "", sqlerr.New(sqlerr.ConfigurationLimitExceeded, "a session may have %d temporary tables", maxTempTables)
 	}
-	t := tempTable{name: c.Name.Table, onCommit: c.OnCommit}
+	t := tempTable{name: s.tempName(c.Name), onCommit: c.OnCommit}
 	if t.columns, err = newColumns(c, p.bound); err != nil {
 		return "", err
 	}
@@ -170,7 +178,7 @@ func (s *Session) fill(ctx context.Context, p *portal, t tempTable) (count int64
 				return err
 			}
 			if column.NotNull && row[i].IsNull() {
-				return sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, column.Name, t.name)
+				return sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, column.Name, t.name.table)
 			}
 		}
 		packed = types.AppendPacked(packed[:0], row...)
@@ -192,7 +200,7 @@ func (s *Session) fill(ctx context.Context, p *portal, t tempTable) (count int64
 
 func (s *Session) insertTemp(ctx context.Context, p *portal) (count int64, err error) {
 	target := p.bound.write.Table
-	t, exists := s.temp.find(target.Name.Table)
+	t, exists := s.temp.find(s.tempName(target.Name))
 	if !exists || !slices.Equal(t.columns, target.Columns) {
 		return 0, sqlerr.New(sqlerr.UndefinedTable, `relation "%s" was dropped after the statement was bound`, target.Name.Table)
 	}
@@ -209,7 +217,7 @@ func (s *Session) tableCommand(ctx context.Context, p *portal, c *planner.TableC
 	var ofSources []catalog.Name
 	for _, name := range c.Tables {
 		schema, found := view.Locate(name)
-		t, _ := s.temp.find(name.Table)
+		t, _ := s.temp.find(s.tempName(name))
 		switch {
 		case !found && c.IfExists:
 			s.notice(out, sqlerr.Success, `table "%s" does not exist, skipping`, name.Table)

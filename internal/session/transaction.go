@@ -64,7 +64,7 @@ func (t *transaction) noteStatement() {
 
 func (s *Session) begin() {
 	if s.tx == nil {
-		s.tx = &transaction{start: s.received, savepoints: []savepoint{s.newSavepoint("")}}
+		s.tx, s.gen = &transaction{start: s.received, savepoints: []savepoint{s.newSavepoint("")}}, s.shared.Hold()
 	}
 }
 
@@ -105,6 +105,7 @@ func (s *Session) end() {
 	s.releaseSources()
 	s.settings.EndTransaction()
 	s.tx, s.tables = nil, nil
+	s.gen.Registry.Release()
 }
 
 func (s *Session) releaseSources() {
@@ -141,13 +142,20 @@ func (s *Session) Fail() {
 	}
 }
 
-// checkUsable refuses, in a failed transaction, all but the statements that get out of it.
+// checkUsable refuses, in a failed transaction or for a user who is no longer welcome, all but the statements that get out of that.
 func (s *Session) checkUsable(statement planner.Statement) error {
 	t, ok := statement.(*planner.Transaction)
-	if !s.tx.failed || (ok && (t.Kind == planner.Commit || t.Kind == planner.Rollback || t.Kind == planner.RollbackTo)) {
+	switch {
+	case ok && (t.Kind == planner.Rollback || t.Kind == planner.RollbackTo || t.Kind == planner.Commit):
+		return nil
+	case s.tx.failed:
+		return errFailedTransaction
+	}
+	switch statement.(type) {
+	case *planner.Set, *planner.Discard:
 		return nil
 	}
-	return errFailedTransaction
+	return s.identity.refusal
 }
 
 func (s *Session) control(ctx context.Context, t *planner.Transaction, out wire.Output) (tag string, err error) {

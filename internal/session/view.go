@@ -3,6 +3,7 @@ package session
 import (
 	"slices"
 
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/pgcatalog"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/session/settings"
@@ -13,6 +14,8 @@ import (
 // A sight is the tables that the session sees, and what it was made from.
 type sight struct {
 	*pgcatalog.View
+	gen      *Generation
+	user     *access.User
 	snapshot *registry.Snapshot
 	path     string
 	temp     *tempTables
@@ -20,11 +23,11 @@ type sight struct {
 
 // catalog gives the same View for as long as nothing behind it changes.
 func (s *Session) catalog() sight {
-	now := sight{View: s.sight.View, snapshot: s.snapshot(), path: s.settings.Text(settings.SearchPath), temp: s.temp}
+	now := sight{View: s.sight.View, gen: s.gen, user: s.identity.user, snapshot: s.snapshot(), path: s.settings.Text(settings.SearchPath), temp: s.temp}
 	if now != s.sight {
-		now.View = s.shared.Catalogs.View(now.snapshot, pgcatalog.Client{
-			Context: s.ctx, User: s.startup.User, Database: s.startup.Database, Path: s.settings.Path(),
-			Tables: s.temp.served(), Session: listing{s},
+		now.View = s.gen.Catalogs.View(now.snapshot, pgcatalog.Client{
+			Context: s.ctx, User: now.user, Database: s.startup.Database, Path: s.settings.Path(),
+			Tables: s.temp.served(now.user.Name), Session: listing{s, now.user},
 		})
 		s.sight = now
 	}
@@ -39,12 +42,13 @@ func (s *Session) formats() types.Settings {
 
 // A view is the session as one statement's functions see it, from any thread.
 type view struct {
+	user     string
 	startup  wire.Startup
 	settings *settings.Settings
 	catalog  *pgcatalog.View
 }
 
-func (v view) User() string { return v.startup.User }
+func (v view) User() string { return v.user }
 
 func (v view) Database() string { return v.startup.Database }
 

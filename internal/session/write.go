@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -19,7 +18,7 @@ import (
 )
 
 func (s *Session) bindWrite(ctx context.Context, st *prepared, write *planner.Write) error {
-	return s.bind(st, write.Hints, func(b *bound, scope planner.Scope) error {
+	return s.bind(ctx, st, write.Hints, func(b *bound, scope planner.Scope) error {
 		return b.takeWrite(planner.BindWrite(ctx, write, scope))
 	})
 }
@@ -65,11 +64,11 @@ func (s *Session) prepareToWrite(running *portal, source, statement string) erro
 	}
 	s.settings.NoteQuery()
 	s.tx.writes = true
-	for _, p := range slices.Collect(maps.Values(s.portals)) {
+	for _, p := range s.openPortals() {
 		if _, isQuery := p.statement.(*planner.Select); isQuery && !p.spent && reads(p.bound.query, source) {
 			// A failure waits for the fetch that comes to it.
 			_ = s.advance(running.ctx, p, func(c *cursor) error {
-				c.drain(s.shared.TempDir)
+				c.drain(s.shared.Spill)
 				return nil
 			})
 		}
@@ -100,7 +99,7 @@ func (s *Session) commitWrites(ctx context.Context) error {
 		return nil
 	}
 	err := s.tx.sources.Commit(ctx)
-	s.shared.Caches.OutdateSource(source.Name)
+	s.gen.Caches.OutdateSource(source.Name)
 	if s.releaseSources(); s.tables != nil {
 		source.Rediscover(s.ctx)
 	}
@@ -134,12 +133,13 @@ func (s *Session) copyIn(ctx context.Context, p *portal, c *planner.CopyIn, out 
 		rows, err := copyin.New(out.CopyIn(c.Format == "binary", len(columns)), options)
 		return streamedTable(columns, rows), err
 	}
-	err = s.bind(&p.prepared, nil, func(b *bound, scope planner.Scope) error {
+	err = s.bind(ctx, &p.prepared, nil, func(b *bound, scope planner.Scope) error {
 		return b.takeWrite(planner.BindCopy(ctx, c, scope, open))
 	})
 	if err != nil {
 		return "", err
 	}
+	s.noteTables(p)
 	count, err := s.write(ctx, p, "COPY FROM")
 	return "COPY " + strconv.FormatInt(count, 10), err
 }

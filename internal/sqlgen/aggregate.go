@@ -35,7 +35,7 @@ func (w *writer) aggregate(n *plan.Aggregate, outer *scope) *block {
 		columns[k.Column] = &binding{
 			Operand: Operand{SQL: key.SQL, Type: key.Type, Collation: key.Collation, NotNull: value.NotNull && n.Sets == nil},
 			// A server may not know a key with a collation again inside an expression.
-			computed: key.SQL != value.SQL,
+			computed: key.SQL != value.SQL || !w.has(GroupedExpressions) && key.SQL != value.Stored,
 		}
 	}
 	for _, call := range n.Calls {

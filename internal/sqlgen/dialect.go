@@ -58,6 +58,8 @@ type Dialect struct {
 	// Repeated is set where the server might scan it more than once.
 	Input func(n plan.Node, columns []types.Type, repeated bool) string
 
+	// Scans is set for a source that has no SQL, and is asked for a table's rows instead.
+	Scans bool
 	// Columnar is set for a server that joins and groups rows much faster than it sends them.
 	Columnar bool
 	// TakesParameter, which may be nil, says that a Preparer can send every value of a type.
@@ -66,6 +68,8 @@ type Dialect struct {
 	MaxKeys int
 	// Temporary, which may be nil, describes a connection's nth temporary table, for a Shipper to make.
 	Temporary func(n int, columns []types.Type) (*catalog.Table, bool)
+	// Carry, for a cluster that reaches other sources, describes the table as which it reads a fragment, or says why it cannot.
+	Carry func(Fragment) (*catalog.Table, error)
 	// Writes is nil for a server that pgweave does not write to.
 	Writes *Writes
 

@@ -41,11 +41,13 @@ func (w *writer) draft(e plan.Expr, s *scope) Operand {
 	case *plan.Const:
 		return w.literal(constOperand(e))
 	case *plan.Call:
+		if gated := w.gateSubqueries(e); gated != nil {
+			return w.expr(gated, s)
+		}
 		if lazy := w.lazyJunction(e); lazy != nil {
 			return w.expr(lazy, s)
 		}
-		if w.dialect.Fallback == nil && e.Func.Volatility != builtin.Volatile && plan.AllConst(e.Args) {
-			// Folding left it because it fails, and a server might raise that without any row.
+		if w.failsWhenPlanned(e) {
 			w.fail(refuse("%s, which fails", plan.Describe(e)))
 		}
 		return w.attempt(w.callOf(e.Func, e.Args, e.Typ, func(arg plan.Expr) Operand { return w.draft(arg, s) }))
@@ -72,7 +74,7 @@ func (w *writer) literal(o Operand) Operand {
 // only tried while the answer is open. It gives nil where there is no need.
 func (w *writer) lazyJunction(c *plan.Call) plan.Expr {
 	form := c.Func.Form
-	if !w.reorders() || form != builtin.And && form != builtin.Or || w.lazy[c] {
+	if !w.reorders() || form != builtin.And && form != builtin.Or || w.settled[c] {
 		return nil
 	}
 	last := len(c.Args) - 1
@@ -90,8 +92,9 @@ func (w *writer) lazyJunction(c *plan.Call) plan.Expr {
 		arms = append(arms, side, plan.Bool(form == builtin.Or))
 	}
 	whole := c.WithArgs(c.Args)
-	w.lazy[whole] = true
-	return plan.Case(c.Typ, append(arms, whole)...)
+	lazy := plan.Case(c.Typ, append(arms, whole)...)
+	w.settled[whole], w.settled[lazy] = true, true
+	return lazy
 }
 
 func (w *writer) newCall(f *builtin.Func, args []plan.Expr, result types.Type, s *scope) *Call {

@@ -50,8 +50,16 @@ func (w *writer) join(n *plan.Join, outer *scope) *block {
 		w.need(FullJoinsOnAnything, "a full join on more than equalities")
 	}
 	if n.Kind == plan.Full {
+		w.need(FullJoins, "a full join")
 		if w.dialect.Fence != "" && slices.ContainsFunc(plan.Subqueries(n.On...), func(s *plan.Subquery) bool { return plan.HasSubquery(s.Value) }) {
 			w.fail(refuse("a comparison of two subqueries in a full join's condition"))
+		}
+		// DuckDB misreads its columns where it swaps the sides of such a join.
+		if w.dialect.Fence != "" && slices.ContainsFunc(plan.Subqueries(n.On...), func(s *plan.Subquery) bool {
+			own := plan.Free(s.Plan)
+			return own.Meets(plan.OutputSet(n.Left)) && own.Meets(plan.OutputSet(n.Right))
+		}) {
+			w.fail(refuse("a subquery that reads both sides in a full join's condition"))
 		}
 		left.pad()
 	}

@@ -29,6 +29,10 @@ type Writes struct {
 	Holds func(*catalog.Column, types.Value) error
 	// NoAlias is set where the target can only be called by its name.
 	NoAlias bool
+	// Inserted, unless it is "", is what the returned values of an INSERT must call the new row.
+	Inserted string
+	// OneSnapshot is set where no transaction sees what others commit after it has begun.
+	OneSnapshot bool
 	// CancelAborts is set where stopping a query ends its transaction. Only the client then stops one.
 	CancelAborts bool
 }
@@ -49,6 +53,8 @@ type Modification struct {
 	Actions  []Action
 	// Finished is set where each value has passed Holds, and no row of the table has two matches.
 	Finished bool
+	// MatchesOnce is set where the keys of the Source show that no row of the table has two matches.
+	MatchesOnce bool
 	// OnConflict, unless it is nil, is for a row that repeats a key. It calls that row "excluded".
 	// ConflictColumns or ConflictConstraint may name the key.
 	OnConflict         *Action
@@ -80,18 +86,22 @@ func QuoteTable(table *catalog.Table) string {
 // Modify gives the one statement that does a write whose tables are all in the dialect's source. Its Types are those of the
 // returned columns. Where the dialect cannot, the error is a *Refusal.
 func Modify(d *Dialect, settings *types.Settings, write *plan.Write) (Select, error) {
-	w := &writer{dialect: d, settings: settings, ctes: map[*plan.CTE]cte{}, lazy: map[*plan.Call]bool{}}
+	w := newWriter(d, settings)
 	m := &Modification{Verb: string(write.Verb), Table: write.Target.Table, Alias: "t0", Finished: write.Finished}
 	if name := m.Table.Remote[len(m.Table.Remote)-1]; d.Writes.NoAlias {
 		// The other tables' aliases count on from this one, should it look like them.
 		m.Alias = QuoteName(name)
 		w.names, _ = strconv.Atoi(strings.TrimPrefix(strings.ToLower(name[:min(len(name), 7)]), "t"))
 		w.names = max(w.names, 0)
+	} else if write.Verb == plan.Insert {
+		m.Alias = cmp.Or(d.Writes.Inserted, m.Alias)
 	}
 	row, source := rowOf(write.Target, m.Alias), w.modifiedFrom(write)
 	both := (*scope)(nil).with(row).with(source)
+	join := &plan.Join{Left: write.Target, Right: cmp.Or(write.Source, plan.Node(plan.OneRow())), On: write.On}
+	m.MatchesOnce = join.MatchesOnce()
 	var conditions []string
-	for _, c := range w.guardedOn(&plan.Join{Left: write.Target, Right: cmp.Or(write.Source, plan.Node(plan.OneRow())), On: write.On}) {
+	for _, c := range w.guardedOn(join) {
 		conditions = append(conditions, w.condition(c, both))
 	}
 	if m.On = strings.Join(conditions, " AND "); write.Identity != nil {
@@ -107,6 +117,7 @@ func Modify(d *Dialect, settings *types.Settings, write *plan.Write) (Select, er
 		}
 		m.OnConflict = new(w.action(m.Table, c.Action, both))
 	}
+	w.checkBarriers(func() plan.Node { return plan.Where(cmp.Or(write.Source, plan.Node(write.Target)), write.Exprs()...) })
 	var out Select
 	if write.Returned != nil {
 		row.columns[write.ActionTaken] = &binding{Operand: Operand{SQL: "merge_action()", Type: types.Text.Type()}}

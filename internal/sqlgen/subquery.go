@@ -16,6 +16,9 @@ func (w *writer) subquery(q *plan.Subquery, s *scope) Operand {
 		w.fail(refuse("this correlated subquery"))
 	}
 	b := w.node(q.Plan, s)
+	if b.stage == sealed && !w.has(LimitedSubqueries) {
+		b = w.wrap(b)
+	}
 	switch q.Kind {
 	case plan.Exists:
 		return w.predicate(Operand{SQL: "EXISTS (" + w.print(b, nil) + ")", Type: q.Type()})

@@ -26,6 +26,9 @@ type Syntax struct {
 	// Reorders is set for a server that tries conditions in any order and has no Fence.
 	// A condition that can fail is then guarded with CASE, or refused where that is not enough.
 	Reorders bool
+	// Barrier ends a subquery so that nothing around it runs on the rows that it drops. By default that is a Limit
+	// that no table reaches. A server that has neither is sent nothing that can fail beside a user's row filter.
+	Barrier string
 	// MaxLength, unless 0, bounds a statement's bytes.
 	MaxLength int
 	// Accepts may refuse a whole statement, for limits that only its text shows.
@@ -56,6 +59,11 @@ const (
 	CorrelatedSubqueries
 	// CorrelatedAggregates is an aggregate whose argument reads an enclosing row.
 	CorrelatedAggregates
+	FullJoins
+	// LimitedSubqueries is LIMIT or OFFSET at the top of a subquery.
+	LimitedSubqueries
+	// GroupedExpressions is HAVING that repeats an expression of GROUP BY.
+	GroupedExpressions
 )
 
 func (w *writer) has(f Feature) bool { return w.dialect.Lacks&f == 0 }

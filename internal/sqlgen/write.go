@@ -20,10 +20,19 @@ type Select struct {
 
 // Write gives the SELECT that yields these columns of a plan. Where the dialect cannot, the error is a *Refusal.
 func Write(d *Dialect, settings *types.Settings, n plan.Node, columns []*plan.Column) (Select, error) {
-	w := &writer{dialect: d, settings: settings, ctes: map[*plan.CTE]cte{}, lazy: map[*plan.Call]bool{}}
+	return write(d, settings, n, columns, false)
+}
+
+// WriteTable is Write for a SELECT that is to be a table of another's. Its columns are c0, c1 and so on, in no special form.
+func WriteTable(d *Dialect, settings *types.Settings, n plan.Node, columns []*plan.Column) (Select, error) {
+	return write(d, settings, n, columns, true)
+}
+
+func write(d *Dialect, settings *types.Settings, n plan.Node, columns []*plan.Column, isTable bool) (Select, error) {
+	w := newWriter(d, settings)
 	b := w.node(n, nil)
 	operands := w.columns(b, columns, nil)
-	if w.err != nil {
+	if w.checkBarriers(func() plan.Node { return n }); w.err != nil {
 		return Select{}, w.err
 	}
 	var out Select
@@ -33,6 +42,9 @@ func Write(d *Dialect, settings *types.Settings, n plan.Node, columns []*plan.Co
 			o.SQL = d.Sends(o)
 		}
 		items, out.Types = append(items, o.SQL), append(out.Types, o.Type)
+	}
+	if isTable {
+		items = numbered(operands)
 	}
 	out.SQL = w.print(b, items)
 	w.checkLength(out.SQL)
@@ -50,10 +62,18 @@ type writer struct {
 	dialect  *Dialect
 	settings *types.Settings
 	ctes     map[*plan.CTE]cte
-	// lazy holds the ANDs and ORs that lazyJunction has made.
-	lazy  map[*plan.Call]bool
-	names int
-	err   error
+	// settled holds what lazyJunction and gateSubqueries have made, which neither rewrites again.
+	settled map[plan.Expr]bool
+	// constants has the columns that are the same in every row.
+	constants map[*plan.Column]types.Value
+	names     int
+	// lacksBarrier is set once the dialect has had no form for one.
+	lacksBarrier bool
+	err          error
+}
+
+func newWriter(d *Dialect, settings *types.Settings) *writer {
+	return &writer{dialect: d, settings: settings, ctes: map[*plan.CTE]cte{}, settled: map[plan.Expr]bool{}, constants: map[*plan.Column]types.Value{}}
 }
 
 func (w *writer) fail(err error) {
@@ -95,6 +115,9 @@ func (w *writer) node(n plan.Node, outer *scope) *block {
 	case *plan.Sort:
 		return w.sort(n, outer)
 	case *plan.Limit:
+		if plan.IsBarrier(n) {
+			return w.barrier(n, outer)
+		}
 		return w.limit(n, outer)
 	case *plan.SetOp:
 		return w.unionAll(n, outer)
@@ -151,7 +174,9 @@ func (w *writer) scan(n *plan.Scan) *block {
 		b.columns[n.Columns[i]] = &binding{Operand: o}
 	}
 	b.from = func() string {
-		if n.Table.SQL != "" {
+		if n.Table.Source == plan.Cluster {
+			return "(" + n.Table.SQL + ") AS " + alias
+		} else if n.Table.SQL != "" {
 			// The query may end in a comment.
 			return "(" + n.Table.SQL + "\n) AS " + alias
 		}
@@ -208,6 +233,10 @@ func (w *writer) manyValues(n *plan.Values, outer *scope) *block {
 }
 
 func (w *writer) filter(b *block, conditions []plan.Expr, outer *scope) *block {
+	// A condition that reads an enclosing row must not end up inside a subquery of FROM.
+	if outer != nil && !w.has(CorrelatedSubqueries) {
+		b = w.ready(b, grouped, conditions...)
+	}
 	for i, condition := range conditions {
 		b = w.ready(b, grouped, condition)
 		if w.reorders() && plan.CanFail(condition) {
@@ -256,6 +285,7 @@ func (w *writer) project(b *block, items []plan.Item, outer *scope) *block {
 	b = w.ready(b, windowed, exprs...)
 	for i, o := range w.exprs(exprs, outer.with(b)) {
 		b.columns[items[i].Column] = &binding{Operand: o, computed: true, hasSubquery: len(plan.Subqueries(exprs[i])) > 0}
+		w.noteConstant(items[i])
 	}
 	if slices.ContainsFunc(exprs, plan.IsVolatile) {
 		// Each reader must see the same value.

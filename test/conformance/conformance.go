@@ -24,6 +24,9 @@ type Kind struct {
 	SubstitutesIn func(schema string) map[string]string
 	// NoKeys has the catalog declare the primary keys, since the source cannot.
 	NoKeys bool
+	// Tables, which may be nil, takes the place of NoKeys for a source whose tables the catalog declares. It is called after
+	// the last Load, and gives the lines below `tables:`.
+	Tables func() string
 	// Skips names the queries that need a type for which the source has a substitute.
 	Skips []string
 	// RowsSent, which may be nil, counts the rows that the sources have returned. A query that one source can answer
@@ -150,7 +153,9 @@ func load(t *testing.T, kind Kind) (reference, catalog string, relays []*harness
 		sources[schema] = kind.Load(t, schema, dsn)
 	}
 	catalog = harness.Catalog(sources)
-	if kind.NoKeys {
+	if kind.Tables != nil {
+		catalog += "tables:\n" + kind.Tables()
+	} else if kind.NoKeys {
 		catalog += primaryKeys(t, reference)
 	}
 	return reference, catalog, relays

@@ -13,8 +13,10 @@ import (
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/hana"
 	"github.com/pgweave/pgweave/connectors/mssql"
+	"github.com/pgweave/pgweave/connectors/mysql"
 	"github.com/pgweave/pgweave/connectors/postgres"
 	"github.com/pgweave/pgweave/connectors/redshift"
+	"github.com/pgweave/pgweave/connectors/trino"
 	"github.com/pgweave/pgweave/internal/builtin"
 	"github.com/pgweave/pgweave/internal/engine/duckdialect"
 )
@@ -46,11 +48,13 @@ func TestFunctionsPageIsCurrent(t *testing.T) {
 		dialectOf(t, mssql.Connector(), "sqlserver://u:p@127.0.0.1", connectors.Facts{Traits: map[string]string{"counts_characters": "yes", "translate": "yes", "datediff_big": "yes"}}),
 		dialectOf(t, hana.Connector(), "hdb://u:p@127.0.0.1:1", connectors.Facts{Traits: map[string]string{"utf8_keys": "yes"}}),
 		dialectOf(t, redshift.Connector(), "host=127.0.0.1 user=u", connectors.Facts{}),
+		dialectOf(t, mysql.Connector(), "mysql://u@127.0.0.1/d", connectors.Facts{}),
+		dialectOf(t, trino.Connector(), "http://127.0.0.1", connectors.Facts{Traits: map[string]string{"upper_differs_for": "", "lower_differs_for": ""}}),
 		duckdialect.Source(),
 	}
 	page, count := introduction, 0
 	for _, family := range builtin.Families() {
-		page += "\n## " + family.Name + "\n\n| Name | postgres | mssql | hana | redshift | duckdb, files |\n|" + strings.Repeat(" --- |", 1+len(dialects)) + "\n"
+		page += "\n## " + family.Name + "\n\n| Name | postgres | mssql | hana | redshift | mysql | trino | duckdb, files |\n|" + strings.Repeat(" --- |", 1+len(dialects)) + "\n"
 		names := map[string]bool{}
 		for _, d := range family.Defs {
 			if f := builtin.BySignature(d.Sig); f != nil && !f.IsComparison() {

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -15,17 +14,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"github.com/pgweave/pgweave/test/internal/harness"
-	"github.com/pgweave/pgweave/test/pgtest"
 )
 
 var (
 	kills     = flag.Int("kills", 6, "how many times TestCacheSurvivesKills kills the server")
 	smallDisk = flag.String("small-disk", "", "a folder on a file system of under 64 MB, which TestCacheSurvivesFullDisk may fill")
-	seaweedFS = flag.String("weed", "", "SeaweedFS's program, with which TestCacheStore also runs on S3")
+	seaweedFS = flag.String("weed", "", "SeaweedFS's program, on which the tests of caches and files then run too")
 )
 
 const (
@@ -141,7 +136,9 @@ func moveToSmallDisk(r *cacheRig) (leave func(room int)) {
 
 func TestCacheStore(t *testing.T) {
 	t.Run("folder", func(t *testing.T) { testCacheStore(t, t.TempDir()) })
-	t.Run("s3", func(t *testing.T) { testCacheStore(t, startS3(t)) })
+	if *seaweedFS != "" {
+		t.Run("s3", func(t *testing.T) { testCacheStore(t, startS3(t)) })
+	}
 }
 
 // Each read of s.gated is counted, and waits while the test holds an advisory lock.
@@ -204,60 +201,4 @@ func (r *cacheRig) expectWaiter() {
 		return answerText(r.t, r.source, `SELECT count(*) > 0 FROM pg_locks JOIN pg_database d ON d.oid = database
 			WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()`) == "t"
 	})
-}
-
-// startS3 runs SeaweedFS on loopback, points the servers that start afterwards at it, and gives a bucket's URL.
-func startS3(t *testing.T) string {
-	if *seaweedFS == "" {
-		t.Skip("it needs -weed; see make caches")
-	}
-	dir, ports := t.TempDir(), map[string]int{}
-	args := []string{
-		"server", "-dir", dir, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB", "64",
-		"-volume.max", "32", "-s3", "-s3.port.iceberg", "0", "-s3.config", filepath.Join(dir, "s3.json"),
-		"-s3.localSocket", filepath.Join(dir, "s3.sock"), "-filer.localSocket", filepath.Join(dir, "filer.sock"),
-	}
-	for _, part := range []string{"master", "volume", "filer", "s3"} {
-		for _, option := range []string{part + ".port", part + ".port.grpc"} {
-			port, err := pgtest.FreePort()
-			if err != nil {
-				t.Fatal(err)
-			}
-			ports[option], args = port, append(args, "-"+option, strconv.Itoa(port))
-		}
-	}
-	identities := `{"identities": [{"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test-secret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`
-	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	var log bytes.Buffer
-	weed := exec.Command(*seaweedFS, args...)
-	weed.Dir, weed.Stderr = dir, &log
-	if err := weed.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_, _ = weed.Process.Kill(), weed.Wait()
-		if t.Failed() {
-			t.Logf("%.3000s", log.String()[max(log.Len()-3000, 0):])
-		}
-	})
-	endpoint := fmt.Sprint("http://127.0.0.1:", ports["s3.port"])
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": endpoint, "AWS_ENDPOINT_URL_S3": endpoint, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret",
-		"AWS_REGION": "us-east-1", "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "", "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-	} {
-		t.Setenv(name, value)
-	}
-	client := s3.New(s3.Options{
-		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
-		Credentials: credentials.NewStaticCredentialsProvider("test", "test-secret", ""),
-	})
-	eventually(t, "SeaweedFS takes objects", func() bool {
-		_, _ = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("caches")})
-		_, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("caches"), Key: new("probe"), Body: strings.NewReader("x")})
-		return err == nil
-	})
-	return "s3://caches/shop"
 }

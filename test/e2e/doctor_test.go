@@ -68,6 +68,9 @@ func TestNaiveRulesAreCaught(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	forEachVendor(t, func(t *testing.T, s vendorSource) {
+		if naiveRules[s.name] == nil {
+			t.Skip("it is no stand-in")
+		}
 		data, entry := conformance.Load(t, s.kind()), s.entry("s", s.newSchema(t))
 		for rule, query := range naiveRules[s.name] {
 			t.Run(rule, func(t *testing.T) {

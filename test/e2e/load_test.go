@@ -2,14 +2,9 @@ package e2e_test
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
 	"github.com/pgweave/pgweave/test/pgtest"
@@ -42,8 +37,8 @@ var loadCases = []loadCase{
 	},
 }
 
-func (c loadCase) entry() string {
-	return fmt.Sprintf("  %s: {sql: \"SELECT * FROM o.people;\", into: w.%[1]s, %s}\n", c.name, c.keys)
+func (c loadCase) entry(writers int) string {
+	return fmt.Sprintf("  %s: {sql: \"SELECT * FROM o.people; -- all\", into: w.%[1]s, %s, writers: %d}\n", c.name, c.keys, writers)
 }
 
 func (c loadCase) query() string {
@@ -53,15 +48,15 @@ func (c loadCase) query() string {
 func checkLoads(t *testing.T, target string) {
 	dsn, loads := pgtest.NewDatabase(t), "loads:\n"
 	pgtest.Exec(t, dsn, people)
-	for _, c := range loadCases {
-		loads += c.entry()
+	for i, c := range loadCases {
+		loads += c.entry(1 + 2*(i%2))
 	}
 	server := harness.Serve(t, harness.Binary(t), harness.Catalog(map[string]string{"w": target, "o": harness.PostgresSource("o", dsn)})+loads)
 	client := server.Client(t)
 	run := func(c loadCase, columns, want string) {
 		t.Helper()
 		rows(t, client, "CALL pgweave.run_load('"+c.name+"')")
-		wantRows(t, client, "[["+want+"]]", "SELECT "+columns+" FROM pgweave.loads WHERE state = 'succeeded' AND name = '"+c.name+"'")
+		wantRows(t, client, "[["+want+"]]", "SELECT "+columns+" FROM pgweave.loads WHERE latest AND state = 'succeeded' AND name = '"+c.name+"'")
 	}
 	const written = "rows_inserted, rows_updated, rows_deleted"
 	for _, c := range loadCases {
@@ -78,7 +73,8 @@ func checkLoads(t *testing.T, target string) {
 
 	pgtest.Exec(t, dsn, "INSERT INTO o.people VALUES (4, 'again'), (6, 'new')")
 	wantCode(t, client, "21000", "CALL pgweave.run_load('keeping')")
-	wantRows(t, client, "[[failed t t]]", "SELECT state, error LIKE '%(id)=(4)', last_success < started_at FROM pgweave.loads WHERE name = 'keeping'")
+	wantRows(t, client, "[[failed t t]]", "SELECT state, error LIKE '%(id)=(4)', last_success < started_at FROM pgweave.loads WHERE latest AND name = 'keeping'")
+	wantRows(t, client, "[[3] [0] [2] [0] [NULL]]", "SELECT rows_inserted FROM pgweave.loads WHERE name = 'keeping' ORDER BY started_at")
 	wantCode(t, client, "22004", "CALL pgweave.run_load('by_mark')")
 	for _, c := range loadCases[:3] {
 		wantRows(t, client, c.rows, c.query())
@@ -89,7 +85,7 @@ func TestLoadsOnPostgres(t *testing.T) {
 	dsn := pgtest.NewDatabase(t, pgtest.ICU)
 	// This target rounds what it is given, which must not count as a change.
 	pgtest.Exec(t, dsn, "CREATE SCHEMA w; CREATE TABLE w.keeping (surrogate serial, seen date, score numeric(5,1), name text, id bigint PRIMARY KEY)")
-	checkLoads(t, harness.PostgresSource("w", dsn, "writable: true", "max_connections: 1", "except: [pgweave_loads]"))
+	checkLoads(t, harness.PostgresSource("w", dsn, "writable: true", "max_connections: 1", "except: [pgweave_load*]"))
 }
 
 func TestLoadsOnVendors(t *testing.T) {
@@ -97,7 +93,7 @@ func TestLoadsOnVendors(t *testing.T) {
 		if !*thorough && s.name != "redshift" {
 			t.Skip("it needs -thorough; see make writes")
 		}
-		tables := []string{"pgweave_loads"}
+		tables := []string{"pgweave_loads", "pgweave_load_runs"}
 		for _, c := range loadCases {
 			tables = append(tables, c.name)
 		}
@@ -110,6 +106,11 @@ func TestLoadsRunByThemselves(t *testing.T) {
 	pgtest.Exec(t, dsn, people+"CREATE SCHEMA w")
 	catalog := harness.Catalog(map[string]string{"w": harness.PostgresSource("w", dsn, "writable: true"), "o": harness.PostgresSource("o", dsn)}) + `
 result_cache: {ttl: 1h, size: 16MB}
+tables: {w.never: {description: Not there yet}}
+views:
+  v.later: {sql: SELECT n + 1 FROM w.second}
+  v.waiting: {sql: TABLE w.never}
+  v.cached: {sql: TABLE w.never, cache: {refresh: manual}}
 loads:
   first: {sql: TABLE o.people, into: w.first, mode: replace, schedule: {every: 100ms}}
   second: {sql: "SELECT count(*) AS n FROM first", into: w.second, mode: replace, after: [first]}
@@ -121,15 +122,24 @@ loads:
 	reaches := func(sql, want string) {
 		eventually(t, sql+" gives "+want, func() bool { return fmt.Sprint(client.Ask(harness.Query{SQL: sql}).Rows) == want })
 	}
-	reaches("TABLE w.second", "[[3]]")
+	reaches("TABLE v.later", "[[4]]")
+	wantCode(t, client, "42P01", "TABLE v.waiting")
 	pgtest.Exec(t, dsn, changedPeople)
 	reaches("TABLE w.second", "[[4]]")
 	reaches("SELECT count(*) FROM w.daily", "[[1]]")
 
 	server.Restart("")
-	reaches("SELECT state, started_at IS NULL, next_run > now() + '23h' FROM pgweave.loads WHERE name = 'daily'", "[[succeeded t t]]")
+	reaches("SELECT state, started_at < finished_at, next_run > now() + '23h' FROM pgweave.loads WHERE name = 'daily'", "[[succeeded t t]]")
 	wantRows(t, client, "[[never run]]", "SELECT state FROM pgweave.loads WHERE name = 'never'")
 	wantCode(t, client, "42P01", "CALL pgweave.run_load('never')")
+	server.Restart("")
+	reaches(`SELECT state, error LIKE '%"o.nope"%' FROM pgweave.loads WHERE name = 'never'`, "[[failed t]]")
+	rows(t, client, `INSERT INTO w.pgweave_load_runs (name, state_format, started_utc, finished_utc)
+		SELECT 'never', 1, day, day FROM generate_series(timestamp '2020-01-01', '2020-12-31', '1 day') day`)
+	wantCode(t, client, "42P01", "CALL pgweave.run_load('never')")
+	for _, table := range []string{"pgweave.loads", "w.pgweave_load_runs"} {
+		wantRows(t, client, "[[100 2]]", "SELECT count(*), count(error) FROM "+table+" WHERE name = 'never'")
+	}
 	wantCode(t, client, "42704", "CALL pgweave.run_load('nope')")
 	wantCode(t, client, "25001", "SELECT 1; CALL pgweave.run_load('daily')")
 	out, err := exec.Command(harness.Binary(t), "load", "--server", server.DSN(), "daily").Output()
@@ -140,54 +150,43 @@ loads:
 	wantCode(t, client, "55000", "CALL pgweave.run_load('daily')")
 }
 
-// TestLoadsSurviveKills changes the input again and again. One target is loaded in peace. The other's runs are killed,
-// and then two race to catch up.
-func TestLoadsSurviveKills(t *testing.T) {
+const countStages = `SELECT count(*) FROM pg_tables WHERE tablename LIKE 'pgweave\_stage\_%'`
+
+func TestLoadWithSeveralWriters(t *testing.T) {
 	dsn := pgtest.NewDatabase(t)
-	pgtest.Exec(t, dsn, people+"CREATE SCHEMA calm; CREATE SCHEMA troubled")
-	direct, random := harness.NewClient(t, dsn), rand.New(rand.NewPCG(*seed, 0))
-	cases, rounds := loadCases[:1], 2
-	if *thorough {
-		cases, rounds = loadCases, *kills
+	// The query stops at one row for as long as the test holds a lock, and fails there while o.divisor is 0.
+	pgtest.Exec(t, dsn, `CREATE SCHEMA o; CREATE SCHEMA w; CREATE TABLE o.divisor AS SELECT 0 AS d;
+		CREATE VIEW o.slow AS SELECT n, CASE WHEN n = 50000 THEN length(pg_advisory_xact_lock_shared(1)::text) / (TABLE o.divisor) END AS pause, n / 8.0 AS part
+		FROM generate_series(1, 60000) n`)
+	sources := harness.Catalog(map[string]string{"w": harness.PostgresSource("w", dsn, "writable: true"), "o": harness.PostgresSource("o", dsn)})
+	const load = "loads: {wide: {sql: TABLE o.slow, into: w.wide, mode: upsert, key: [n], writers: 3}}\n"
+	server, direct := harness.Serve(t, harness.Binary(t), sources+load), harness.NewClient(t, dsn)
+	client := server.Client(t)
+	reaches := func(sql, want string) {
+		eventually(t, sql+" gives "+want, func() bool { return fmt.Sprint(rows(t, direct, sql)) == want })
 	}
-	command := func(schema string, c loadCase) *exec.Cmd {
-		path := filepath.Join(t.TempDir(), "catalog.yaml")
-		target := fmt.Sprintf("{type: postgres, dsn: %q, schemas: {w: %s}, writable: true}", dsn, schema)
-		if err := os.WriteFile(path, []byte(harness.Catalog(map[string]string{"w": target, "o": harness.PostgresSource("o", dsn)})+"loads:\n"+c.entry()), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return exec.Command(harness.Binary(t), "load", "--catalog", path, c.name)
+	wantCode(t, client, "22012", "CALL pgweave.run_load('wide')")
+	wantRows(t, direct, "[[0 NULL]]", "SELECT ("+countStages+"), to_regclass('w.wide')")
+
+	rows(t, direct, "UPDATE o.divisor SET d = 1; SELECT pg_advisory_lock(1)")
+	victim := exec.Command(harness.Binary(t), "load", "--catalog", server.Path("catalog.yaml"), "wide")
+	if err := victim.Start(); err != nil {
+		t.Fatal(err)
 	}
-	finish := func(cmd *exec.Cmd) {
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, out)
-		}
+	reaches("SELECT count(*) FROM pg_stat_progress_copy WHERE datname = current_database()", "[[3]]")
+	_, _ = victim.Process.Kill(), victim.Wait()
+	wantRows(t, direct, "[[1 NULL]]", "SELECT ("+countStages+"), to_regclass('w.wide')")
+	rows(t, direct, "SELECT pg_advisory_unlock(1)")
+	if out, err := exec.Command(harness.Binary(t), "query", "--catalog", server.Path("catalog.yaml"), "--format", "csv", countStages).Output(); string(out) != "count\n0\n" {
+		t.Errorf("clients see the staging table: %q, %v", out, err)
 	}
-	for round := range rounds {
-		rows(t, direct, fmt.Sprintf(`DELETE FROM o.people WHERE id %% 3 = %d %% 3; UPDATE o.people SET name = 'n' || %[1]d WHERE id %% 4 = 0;
-			INSERT INTO o.people SELECT 1000 * (%[1]d + 1) + n, 'new', n / 7.0, date '2025-01-01' + %[1]d FROM generate_series(1, 500) n`, round))
-		for _, c := range cases {
-			calm, victim := command("calm", c), command("troubled", c)
-			began := time.Now()
-			finish(calm)
-			took := time.Since(began)
-			if err := victim.Start(); err != nil {
-				t.Fatal(err)
-			}
-			time.Sleep(time.Duration(random.Int64N(int64(took))))
-			_, _ = victim.Process.Kill(), victim.Wait() // it may have ended by itself
-			var racers sync.WaitGroup
-			for _, cmd := range []*exec.Cmd{command("troubled", c), command("troubled", c)} {
-				racers.Go(func() { finish(cmd) })
-			}
-			racers.Wait()
-			q := harness.Query{SQL: c.query()}
-			in := func(schema string) harness.Answer {
-				return direct.Ask(harness.Query{SQL: strings.Replace(q.SQL, "FROM w.", "FROM "+schema+".", 1)})
-			}
-			if got := in("troubled"); q.Difference(got, in("calm")) != "" || len(got.Rows) < 500 {
-				t.Fatalf("round %d of %s: %d rows, %s", round, c.name, len(got.Rows), q.Difference(got, in("calm")))
-			}
-		}
-	}
+
+	// The table goes although its load has another name by now.
+	server.Restart(sources + strings.Replace(load, "wide", "renamed", 1))
+	reaches(countStages, "[[0]]")
+	client = server.Client(t)
+	rows(t, client, "CALL pgweave.run_load('renamed')")
+	rows(t, client, "CALL pgweave.run_load('renamed')")
+	wantRows(t, client, "[[60000 60000] [60000 0]]", "SELECT rows_read, rows_inserted + rows_updated FROM pgweave.loads ORDER BY started_at")
+	wantRows(t, direct, "[[0 0]]", "SELECT ("+countStages+"), count(*) FROM w.wide FULL JOIN o.slow USING (n) WHERE wide.part IS DISTINCT FROM slow.part")
 }

@@ -4,6 +4,8 @@ package e2e_test
 
 import (
 	"flag"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -50,4 +52,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatal("gave up waiting until " + what)
 		}
 	}
+}
+
+func readText(t testing.TB, path ...string) string {
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -61,5 +62,37 @@ func stream(t *testing.T, server *harness.Server, sql string, stall time.Duratio
 	}
 	if _, err := result.Close(); err != nil || count != *streamedRows {
 		t.Fatalf("read %d of %d rows: %v", count, *streamedRows, err)
+	}
+}
+
+func TestMemoryIsSharedByAllEngines(t *testing.T) {
+	if *streamedRows == 0 {
+		t.Skip("it takes minutes: run `make memory`")
+	}
+	const limitMB = 600
+	sources, tables := map[string]string{}, "tables:\n"
+	for _, name := range []string{"a", "b", "c", "d"} {
+		sources[name] = fmt.Sprintf("{type: files, path: %q}", t.TempDir())
+		tables += fmt.Sprintf("  %s.t: {source: %[1]s, sql: 'SELECT range AS n, repeat(md5(range::VARCHAR), 4) AS word FROM range(%d)'}\n", name, *streamedRows)
+	}
+	server := harness.Serve(t, harness.Binary(t), harness.Catalog(sources)+tables+fmt.Sprintf("limits: {memory: %dMB}", limitMB))
+	statements := []string{"SELECT count(*) FROM a.t JOIN b.t u USING (word)"}
+	for name := range sources {
+		statements = append(statements, "SELECT count(DISTINCT word) FROM "+name+".t")
+	}
+	var running sync.WaitGroup
+	for _, sql := range statements {
+		client := server.Client(t)
+		client.Timeout = 10 * time.Minute
+		running.Go(func() {
+			if a := client.Ask(harness.Query{SQL: sql}); a.Err != nil || a.Rows[0][0] != fmt.Sprint(*streamedRows) {
+				t.Errorf("%s gave %v, %#v", sql, a.Rows, a.Err)
+			}
+		})
+	}
+	running.Wait()
+	peak := server.PeakMB(t)
+	if t.Logf("peak resident memory: %d MB", peak); peak >= 2*limitMB {
+		t.Errorf("five engines were to share %d MB", limitMB)
 	}
 }

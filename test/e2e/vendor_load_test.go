@@ -27,6 +27,8 @@ type vendor struct {
 	carry func(c copiedColumn) (declared, constant string)
 	// bounds names a text column that becomes a varchar, in the reference too, for a server whose unbounded text cannot be compared.
 	bounds string
+	// conform, which may be nil, changes how the conformance suite is run.
+	conform func(vendorSource, *conformance.Kind)
 	// hasKeys is set where the server enforces primary keys.
 	hasKeys bool
 }
@@ -35,17 +37,21 @@ type vendor struct {
 type vendorServer struct {
 	dsn  string
 	exec func(sql string) error
+	// lacked, unless it is "", is a type that others of the vendor's servers have. Text takes its place.
+	lacked string
 	// insert, for a server whose INSERT takes one row, gets rows as PostgreSQL prints them.
 	insert func(table string, columns []copiedColumn, rows [][]string) error
-	// rowsSent is nil for a real server.
+	// rowsSent is nil for a server that is not the tests' own.
 	rowsSent func() int64
-	// statements counts what the server has run, and is nil for a real one too.
+	// statements counts what the server has run, and is nil for such a one too.
 	statements func() int64
 }
 
 type copiedColumn struct {
 	name, typ, declared, length string
-	notNull                     bool
+	// table has its schema.
+	table   string
+	notNull bool
 	// isLatin is set where every value is within ISO 8859-1.
 	isLatin bool
 }
@@ -60,7 +66,14 @@ type vendorSource struct {
 	vendorServer
 }
 
-func (v vendor) open(t *testing.T) vendorSource { return vendorSource{v, v.start(t)} }
+func (v vendor) open(t *testing.T) vendorSource {
+	server := v.start(t)
+	if server.lacked != "" {
+		v.substitutes = maps.Clone(v.substitutes)
+		v.substitutes[server.lacked] = "text"
+	}
+	return vendorSource{v, server}
+}
 
 func (s vendorSource) must(t *testing.T, format string, args ...any) {
 	t.Helper()
@@ -138,7 +151,7 @@ func copiedColumns(t *testing.T, client *harness.Client, table string) (columns 
 	for _, row := range rows(t, client, `
 		SELECT '"' || attname || '"', typname, format_type(atttypid, atttypmod), atttypmod - 4, attnotnull
 		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = '`+table+`'::regclass AND attnum > 0 ORDER BY attnum`) {
-		c := copiedColumn{name: row[0], typ: row[1], declared: row[2], length: row[3], notNull: row[4] == "t"}
+		c := copiedColumn{table: table, name: row[0], typ: row[1], declared: row[2], length: row[3], notNull: row[4] == "t"}
 		if c.typ == "varchar" || c.typ == "bpchar" {
 			c.isLatin = len(rows(t, client, c.fill(`SELECT 1 FROM `+table+` WHERE {0} ~ '[^\x01-\xff]' LIMIT 1`))) == 0
 		}
@@ -148,10 +161,14 @@ func copiedColumns(t *testing.T, client *harness.Client, table string) (columns 
 }
 
 func (s vendorSource) kind() conformance.Kind {
-	return conformance.Kind{
+	kind := conformance.Kind{
 		Load: s.load, Substitutes: s.substitutes, NoKeys: !s.hasKeys, Skips: []string{"json-and-arrays"},
 		RowsSent: s.rowsSent, Unmeasured: []string{"linguistic-source"}, Brief: !*thorough,
 	}
+	if s.conform != nil {
+		s.conform(s, &kind)
+	}
+	return kind
 }
 
 // lacks is for the query generator.

@@ -14,7 +14,7 @@ import (
 
 var vendorQueries = flag.Int("vendor-queries", 150, "how many queries TestVendorGenerated runs on each vendor, from -seed on")
 
-var vendors = []vendor{mssqlVendor, hanaVendor, redshiftVendor}
+var vendors = []vendor{mssqlVendor, hanaVendor, redshiftVendor, mysqlVendor}
 
 func forEachVendor(t *testing.T, test func(*testing.T, vendorSource)) {
 	for _, v := range vendors {

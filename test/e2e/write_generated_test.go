@@ -45,7 +45,7 @@ func TestWritesGeneratedOnVendors(t *testing.T) {
 		entry := strings.Replace(s.load(t, "w", reference), "{", "{writable: true, ", 1)
 		server := harness.Serve(t, harness.Binary(t), harness.Catalog(map[string]string{"w": entry, "o": harness.PostgresSource("o", reference)})+more)
 		run := generatedWrites(t, server, reference)
-		run.HasKeys, run.HasSavepoints, run.MayRefuse = s.hasKeys, s.name != "redshift", 0.2
+		run.HasKeys, run.HasSavepoints = s.hasKeys, s.name != "redshift"
 		run.Compare(t)
 	})
 }

@@ -158,3 +158,28 @@ func TestWritesOverALostLink(t *testing.T) {
 	wantCode(t, client, "08006", "COMMIT")
 	wantRows(t, client, "[[1]]", "TABLE a.t")
 }
+
+func TestWritesOverALostLinkToVendors(t *testing.T) {
+	forEachVendor(t, func(t *testing.T, s vendorSource) {
+		schema := s.newSchema(t, "t")
+		s.must(t, "CREATE TABLE %s.t (n int)", schema)
+		link, relayed := harness.NewRelay(t, s.dsn), s
+		relayed.dsn = link.DSN
+		client := serve(t, map[string]string{"w": relayed.entry("w", schema, "writable: true"), "direct": s.entry("direct", schema)}).Client(t)
+
+		// The source commits, and its answer is lost.
+		rows(t, client, "BEGIN; INSERT INTO w.t VALUES (1)")
+		link.BreakAfter(1)
+		wantCode(t, client, "08007", "COMMIT")
+		wantRows(t, client, "[[1]]", "TABLE direct.t")
+
+		link.Restore()
+		eventually(t, "the source is back", func() bool { return client.Ask(harness.Query{SQL: "TABLE w.t"}).Err == nil })
+		rows(t, client, "BEGIN; INSERT INTO w.t VALUES (2)")
+		link.Break()
+		wantCode(t, client, "08006", "INSERT INTO w.t VALUES (3)")
+		link.Restore()
+		rows(t, client, "COMMIT")
+		wantRows(t, client, "[[1]]", "TABLE direct.t")
+	})
+}

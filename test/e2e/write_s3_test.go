@@ -5,24 +5,14 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
 )
-
-func openS3(t *testing.T) (store *s3.Client, bucket string) {
-	bucket, _, _ = strings.Cut(strings.TrimPrefix(startS3(t), "s3://"), "/")
-	return s3.New(s3.Options{
-		BaseEndpoint: new(os.Getenv("AWS_ENDPOINT_URL_S3")), UsePathStyle: true, Region: "us-east-1",
-		Credentials: credentials.NewStaticCredentialsProvider("test", "test-secret", ""),
-	}), bucket
-}
 
 func gzipped(text string) string {
 	var out bytes.Buffer
@@ -103,4 +93,42 @@ func TestWriteFromFilesInS3(t *testing.T) {
 		t.Errorf("the client was told %q", told)
 	}
 	wantRows(t, client, "[[6] [9]]", "SELECT id FROM w.t WHERE id > 5 ORDER BY 1")
+}
+
+// checkUnload reads tables with parallel_reads. Its caller sees to it that no file is left.
+func checkUnload(t *testing.T, v writableVendor, staging string) {
+	var exact []string
+	for _, c := range copiedColumns(t, v.o, "o.every") {
+		if !strings.HasPrefix(c.typ, "float") {
+			exact = append(exact, c.name)
+		}
+	}
+	rows(t, v.client, "CREATE TABLE w.t AS TABLE o.every")
+	client := harness.Serve(t, harness.Binary(t), harness.Catalog(map[string]string{
+		"o": v.entry("o", v.schema, staging), "kept": v.entry("kept", v.schema, staging, "allow_copies: false"),
+	})+"tables: {o.every: {remote: t, parallel_reads: 3}, kept.t: {parallel_reads: 3}}\n").Client(t)
+	isUnloaded := func(sql string) bool {
+		return strings.Contains(fmt.Sprint(rows(t, client, "EXPLAIN ANALYZE "+sql)), "unloaded in")
+	}
+	for sql, unloads := range map[string]bool{
+		"SELECT " + strings.Join(exact, ", ") + " FROM o.every":               true,
+		`SELECT n, E'|\r\\''' || n FROM o.every WHERE n % 5 > 0`:              true,
+		"SELECT CASE WHEN n > 9 THEN '' END FROM o.every":                     true,
+		"SELECT n FROM o.every WHERE n % 5 > 5":                               true,
+		`SELECT n FROM o.every WHERE n::text ~ '^(1+)\1$' ORDER BY n LIMIT 2`: true,
+		// A float would lose digits.
+		"TABLE o.every": false, "SELECT count(*) FROM o.every": false,
+	} {
+		q := harness.Query{SQL: sql}
+		got, want := client.Ask(q), v.o.Ask(q)
+		got.Columns = want.Columns // a vendor's text may have more room
+		if d := q.Difference(got, want); d != "" || isUnloaded(sql) != unloads {
+			t.Errorf("unloaded %t, %s\nin: %s", isUnloaded(sql), d, sql)
+		}
+	}
+	if isUnloaded("SELECT n FROM kept.t") {
+		t.Error("rows that may not be copied went to S3")
+	}
+	wantCode(t, client, "22012", "SELECT 1 / (n - 6000) FROM o.every")
+	rows(t, client, "BEGIN; DECLARE left_open CURSOR FOR SELECT n FROM o.every; FETCH 1 FROM left_open; COMMIT")
 }

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,16 +17,8 @@ type twins struct {
 	server          *harness.Server
 }
 
-func writesFile(t testing.TB, name string) string {
-	text, err := os.ReadFile("testdata/writes/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 func writesLines(t testing.TB, name string) (lines []string) {
-	for line := range strings.Lines(writesFile(t, name)) {
+	for line := range strings.Lines(readText(t, "testdata/writes", name)) {
 		if !strings.HasPrefix(line, "--") {
 			lines = append(lines, strings.TrimSpace(line))
 		}
@@ -38,7 +29,7 @@ func writesLines(t testing.TB, name string) (lines []string) {
 // newTwins gives source a a linguistic collation and these further keys, and the catalog this further text.
 func newTwins(t *testing.T, more string, keys ...string) twins {
 	p := twins{a: pgtest.NewDatabase(t, pgtest.ICU), b: pgtest.NewDatabase(t), reference: pgtest.NewDatabase(t)}
-	a, b := writesFile(t, "a.sql"), writesFile(t, "b.sql")
+	a, b := readText(t, "testdata/writes", "a.sql"), readText(t, "testdata/writes", "b.sql")
 	pgtest.Exec(t, p.a, a)
 	pgtest.Exec(t, p.b, b)
 	pgtest.Exec(t, p.reference, a+b)
@@ -119,6 +110,14 @@ func TestWriteSessions(t *testing.T) {
 			alike(t, harness.NewClient(t, p.a), theirs, harness.Query{SQL: everyRow})
 		})
 	}
+}
+
+func TestSeveralColumnsComeFromOneRow(t *testing.T) {
+	client := newTwins(t, "").server.Client(t)
+	for _, subquery := range []string{"SELECT r, r FROM random() r", "SELECT DISTINCT ON (id) id, n FROM b.twice", "SELECT * FROM (TABLE b.twice LIMIT 1) WHERE n > 0"} {
+		wantCode(t, client, "0A000", "UPDATE a.heap SET (k, v) = ("+subquery+")")
+	}
+	wantRows(t, client, "[[1 b]]", "UPDATE a.heap SET (k, v) = (SELECT * FROM (VALUES (2, 'a'), (1, 'b')) t LIMIT 1) WHERE k = 2 RETURNING *")
 }
 
 func TestWritePlans(t *testing.T) {

@@ -21,14 +21,15 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/server", "internal/demo"},
 	{"internal/console", "internal/session"},
-	{"wire", "internal/load", "internal/doctor", "cache", "internal/pgcatalog"},
-	{"internal/exec"},
-	{"internal/registry"},
+	{"internal/login"},
+	{"wire", "internal/journal", "internal/admission", "internal/load", "internal/advise", "internal/doctor", "cache", "internal/pgcatalog"},
+	{"internal/exec", "internal/lineage"},
+	{"internal/registry", "internal/usage"},
 	{"planner", "connectors"},
 	{"internal/engine"},
-	{"internal/sqlgen"},
-	{"internal/plan"},
-	{"catalog", "internal/builtin"},
+	{"internal/sqlgen", "internal/profile"},
+	{"internal/plan", "internal/access", "internal/status", "internal/spill"},
+	{"catalog", "internal/builtin", "internal/budget"},
 	{"internal/types"},
 	{"internal/sqlerr"},
 }
@@ -79,7 +80,7 @@ func TestImportsPointDown(t *testing.T) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == ".git" || entry.Name() == "testdata":
+		case entry.Name() == ".git" || entry.Name() == "testdata" || name == "examples":
 			return fs.SkipDir
 		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
 			return nil

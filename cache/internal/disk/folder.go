@@ -72,12 +72,25 @@ func Open(options engine.Options, names []string, log *slog.Logger) (_ *Folder, 
 			f.remove(e.Name())
 		}
 	}
-	f.reader, err = engine.Open(options)
-	return f, err
+	if f.reader, err = engine.Open(options); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 // Close is called once no version is read.
 func (f *Folder) Close() error { return f.reader.Close() }
+
+// Forget removes a table's files, each once no version is open that has it.
+func (f *Folder) Forget(name string) {
+	f.mu.Lock()
+	last := f.committed[name]
+	delete(f.committed, name)
+	f.mu.Unlock()
+	if f.remove(manifestFile(name)); last != nil {
+		f.Discard(last)
+	}
+}
 
 // Path says where a segment is.
 func (f *Folder) Path(file string) string { return filepath.Join(f.options.Folder, file) }

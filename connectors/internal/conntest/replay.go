@@ -2,6 +2,8 @@ package conntest
 
 import (
 	"bytes"
+	"context"
+	"database/sql/driver"
 	"errors"
 	"io"
 	"net"
@@ -9,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/driverconn"
 )
 
 // MixedRows is how many rows a benchmark's query must give.
@@ -24,6 +27,9 @@ var MixedColumns = []connectors.Type{
 type Server interface {
 	DSN() string
 	Addr() string
+	// Running counts the statements under way, and Rows all that were sent.
+	Running() int64
+	Rows() int64
 }
 
 // Replay times a connector, and its driver alone, on a recording of the stand-in, which is itself far slower than a client.
@@ -77,5 +83,18 @@ func Replay(b *testing.B, connector connectors.Connector, server Server, sql str
 			}
 			b.ReportMetric(float64(MixedRows*b.N)/b.Elapsed().Seconds(), "rows/s")
 		})
+	}
+}
+
+// DriverAlone is Replay's last argument for a connector that is built on driverconn.
+func DriverAlone(b *testing.B, sql string) func(connectors.Conn) int {
+	return func(c connectors.Conn) (count int) {
+		result, err := c.(interface {
+			Open(context.Context, string) (driverconn.Result, error)
+		}).Open(b.Context(), sql)
+		for values := make([]driver.Value, len(MixedColumns)); err == nil && result.Next(values) == nil; {
+			count++
+		}
+		return count
 	}
 }

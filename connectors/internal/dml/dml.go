@@ -1,4 +1,4 @@
-// Package dml has the parts of writing that SQL Server, HANA and Redshift share. None of them has ON CONFLICT or an exact
+// Package dml has the parts of writing that SQL Server, HANA, Redshift and MySQL share. None of them has ON CONFLICT or
 // RETURNING, and each stores some values otherwise than PostgreSQL would.
 package dml
 
@@ -15,6 +15,10 @@ type Style struct {
 	Assign func(connectors.Operand, *connectors.Column) (string, bool)
 	// OneRow is set where VALUES takes no more, and NoDefault where SET takes no DEFAULT.
 	OneRow, NoDefault bool
+	// Outputs is nil, or reports whether an INSERT's OUTPUT clause can have these items.
+	Outputs func(items []string) bool
+	// Returns has those items in a RETURNING clause. Qualifies has SET name the table of each column.
+	Returns, Qualifies bool
 	// Change writes an UPDATE, a DELETE or a MERGE, or gives "".
 	Change func(*Statement) string
 }
@@ -31,7 +35,7 @@ type Statement struct {
 // Statement is a Writes.Statement.
 func (style Style) Statement(m *connectors.Modification) (string, bool) {
 	s := &Statement{Modification: m, Name: connectors.QuoteTable(m.Table), style: style}
-	if m.OnConflict != nil || m.Returning != nil || slices.ContainsFunc(m.Actions, func(a connectors.Action) bool { return a.Overriding == "USER" }) {
+	if m.OnConflict != nil || m.Returning != nil && !style.outputs(m) || slices.ContainsFunc(m.Actions, func(a connectors.Action) bool { return a.Overriding == "USER" }) {
 		return "", false
 	}
 	write := style.Change
@@ -40,6 +44,16 @@ func (style Style) Statement(m *connectors.Modification) (string, bool) {
 	}
 	sql := write(s)
 	return sql, sql != "" && !s.refused
+}
+
+// outputs leaves it to pgweave to read back rows whose key it knows, which also works on a table with triggers.
+func (style Style) outputs(m *connectors.Modification) bool {
+	isUnknown := func(place int) bool {
+		i := slices.Index(m.Actions[0].Columns, &m.Table.Columns[place])
+		return i < 0 || m.Actions[0].Values[i].SQL == ""
+	}
+	return m.Verb == "INSERT" && style.Outputs != nil && style.Outputs(m.Returning) &&
+		(m.Table.PrimaryKey == nil || slices.ContainsFunc(m.Table.PrimaryKey, isUnknown))
 }
 
 // Clause writes nothing for an empty text.
@@ -52,15 +66,19 @@ func Clause(keyword, text string) string {
 
 func (s *Statement) insert() string {
 	columns, values := s.row(s.Actions[0])
+	into, returning := "INSERT INTO "+s.Name+" "+columns, Clause(" RETURNING ", strings.Join(s.Returning, ", "))
+	if !s.style.Returns {
+		into, returning = into+Clause(" OUTPUT ", strings.Join(s.Returning, ", ")), ""
+	}
 	if s.Select != nil {
-		return "INSERT INTO " + s.Name + " " + columns + " " + s.Select(values)
+		return into + " " + s.Select(values) + returning
 	}
 	rows := make([]string, len(s.Actions))
 	for i, a := range s.Actions {
 		own, values := s.row(a)
 		rows[i], s.refused = "("+strings.Join(values, ", ")+")", s.refused || own != columns || i > 0 && s.style.OneRow
 	}
-	return "INSERT INTO " + s.Name + " " + columns + " VALUES " + strings.Join(rows, ", ")
+	return into + " VALUES " + strings.Join(rows, ", ") + returning
 }
 
 // row leaves out the columns that get their defaults.
@@ -86,9 +104,9 @@ func (s *Statement) value(v connectors.Operand, column *connectors.Column) strin
 
 // Set writes an action's SET clause, with a blank before it.
 func (s *Statement) Set(a connectors.Action) string {
-	items := make([]string, len(a.Values))
+	items, table := make([]string, len(a.Values)), map[bool]string{true: s.Alias + "."}[s.style.Qualifies]
 	for i, v := range a.Values {
-		if items[i] = connectors.QuoteName(a.Columns[i].Remote) + " = "; v.SQL != "" {
+		if items[i] = table + connectors.QuoteName(a.Columns[i].Remote) + " = "; v.SQL != "" {
 			items[i] += s.value(v, a.Columns[i])
 		} else {
 			items[i], s.refused = items[i]+"DEFAULT", s.refused || s.style.NoDefault
@@ -111,6 +129,11 @@ func (s *Statement) Upsert() (update, insert *connectors.Action, ok bool) {
 		}
 	}
 	return update, insert, !s.Finished && s.On != ""
+}
+
+// HasConditions reports whether some WHEN has an AND.
+func (s *Statement) HasConditions() bool {
+	return slices.ContainsFunc(s.Actions, func(a connectors.Action) bool { return a.Condition != "" })
 }
 
 // When writes a MERGE's clause, with a blank before it, or nothing for nil.

@@ -10,14 +10,18 @@ import (
 	"github.com/pgweave/pgweave/connectors"
 )
 
-// Replicas is a connectors.Replicator for a server whose connections are Writers and whose transactions can make a table.
+// Replicas is a connectors.Replicator for a server whose connections are Writers and executors, and whose
+// transactions can make a table.
 type Replicas struct {
 	// Schema is connectors.ReplicaSchema as the server reads it.
 	Schema string
 	Source connectors.Source
 	// Declare gives the server's type for a column, or "".
 	Declare func(connectors.Type) string
-	Exec    func(ctx context.Context, conn connectors.Conn, sql string) error
+}
+
+type executor interface {
+	Exec(ctx context.Context, sql string) error
 }
 
 // WriteReplica goes through a staging table, which takes the server's bulk path and refuses what it cannot hold.
@@ -44,7 +48,7 @@ func (r Replicas) WriteReplica(ctx context.Context, conn connectors.Conn, name s
 	}
 	_, err = conn.TableNames(ctx, connectors.ReplicaSchema)
 	if missing, ok := errors.AsType[*connectors.Error](err); ok && missing.Code == connectors.InvalidSchemaName {
-		err = r.Exec(ctx, conn, "CREATE SCHEMA "+connectors.QuoteName(r.Schema))
+		err = conn.(executor).Exec(ctx, "CREATE SCHEMA "+connectors.QuoteName(r.Schema))
 	}
 	writer := conn.(connectors.Writer)
 	if err == nil {
@@ -57,7 +61,7 @@ func (r Replicas) WriteReplica(ctx context.Context, conn connectors.Conn, name s
 	err = writer.Ship(ctx, stage, rows)
 	for _, statement := range []string{create, "INSERT INTO " + connectors.QuoteTable(table) + " SELECT * FROM " + connectors.QuoteTable(stage)} {
 		if err == nil {
-			err = r.Exec(ctx, conn, statement)
+			err = conn.(executor).Exec(ctx, statement)
 		}
 	}
 	if err == nil {
@@ -71,5 +75,5 @@ func (r Replicas) WriteReplica(ctx context.Context, conn connectors.Conn, name s
 
 // DropReplica implements connectors.Replicator.
 func (r Replicas) DropReplica(ctx context.Context, conn connectors.Conn, name string) error {
-	return r.Exec(ctx, conn, "DROP TABLE "+connectors.QuoteTable(&connectors.Table{Remote: []string{r.Schema, name}}))
+	return conn.(executor).Exec(ctx, "DROP TABLE "+connectors.QuoteTable(&connectors.Table{Remote: []string{r.Schema, name}}))
 }

@@ -3,9 +3,11 @@ package dml
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/driverconn"
 )
 
 // Types lists those of a table's columns.
@@ -26,6 +28,16 @@ func Into(table *connectors.Table) string {
 	return connectors.QuoteTable(table) + " (" + strings.Join(names, ", ") + ")"
 }
 
+// Places finds the columns that some records name in their first field.
+func Places(table *connectors.Table, records []driverconn.Record) (places []int) {
+	for place, c := range table.Columns {
+		if slices.ContainsFunc(records, func(r driverconn.Record) bool { return r[0] == c.Remote }) {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
 // Counted counts the rows that are read.
 type Counted struct {
 	connectors.Rows
@@ -39,6 +51,17 @@ func (c *Counted) Next(b *connectors.Batch) error {
 		c.Count += int64(b.Len)
 	}
 	return err
+}
+
+// Returning is Writer.Modify for a statement that returns each row that it writes.
+func Returning(ctx context.Context, conn connectors.Conn, sql string, columns []connectors.Type, receive func(connectors.Rows) error) (int64, error) {
+	rows, err := conn.Query(ctx, sql, columns)
+	if err != nil {
+		return 0, err
+	}
+	counted := &Counted{Rows: rows}
+	err = cmp.Or(receive(counted), rows.Close())
+	return counted.Count, err
 }
 
 // Create writes CREATE TABLE. declare gives a column's name, and its type at the server or "".

@@ -37,7 +37,7 @@ func (s *Source) Attach(locate func() (engine.Options, error)) (Conn, error) {
 		if err != nil {
 			return Conn{}, s.Unreachable(err)
 		}
-		options.TempDir, options.Memory = s.Config.TempDir, s.Config.Memory
+		options.TempDir, options.Budget = s.Config.TempDir, s.Config.Budget
 		if s.engine, err = engine.Open(options); err != nil {
 			return Conn{}, s.Unreachable(err)
 		}
@@ -74,14 +74,20 @@ type Conn struct {
 
 // Ask runs a query of this many VARCHAR columns. NULL reads as "".
 func (c Conn) Ask(ctx context.Context, columns int, sql string) ([][]string, error) {
-	rows, err := c.Engine.Collect(ctx, &engine.Statement{SQL: sql, Columns: Texts(columns)})
+	rows, err := c.Collect(ctx, sql, Texts(columns))
 	texts := make([][]string, len(rows))
 	for i, row := range rows {
 		for _, v := range row {
 			texts[i] = append(texts[i], v.Str())
 		}
 	}
-	return texts, explain(err)
+	return texts, err
+}
+
+// Collect runs a query whose result is small.
+func (c Conn) Collect(ctx context.Context, sql string, columns []types.Type) ([][]types.Value, error) {
+	rows, err := c.Engine.Collect(ctx, &engine.Statement{SQL: sql, Columns: columns, Scalars: parsers})
+	return rows, explain(err)
 }
 
 // Texts gives the types of a result of text columns.

@@ -98,7 +98,7 @@ func KeepsValuesApart(c connectors.Column) bool { return !mappingOf(c.Native).ro
 // Stored metadata names them by their places, so a new one goes last.
 var parsedTypes = []types.OID{
 	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Text, types.Bytea,
-	types.Date, types.Time, types.Timetz, types.Timestamp, types.Timestamptz, types.Interval, types.UUID, types.JSON,
+	types.Date, types.Time, types.Timetz, types.Timestamp, types.Timestamptz, types.Interval, types.UUID, types.JSON, types.JSONB,
 }
 
 // parsers has for each of parsedTypes the function for a value, then the one for a list.

@@ -56,6 +56,10 @@ func (s *Server) textKeys(ordered bool, operands []operand) ([]operand, bool) {
 		switch {
 		case !isText(o) || isPadded(o) != isPadded(operands[0]):
 			return nil, false
+		case s.Text.ByCodePoint && leans:
+			keys[i] = s.beside(s.unpadded(o))
+		case s.Text.ByCodePoint:
+			keys[i] = s.recast(s.unpadded(o))
 		case (s.Text.Native || isPadded(o) && !ordered) && leans:
 			keys[i] = s.beside(o)
 		case s.Text.Native || isPadded(o) && !ordered:
@@ -69,7 +73,7 @@ func (s *Server) textKeys(ordered bool, operands []operand) ([]operand, bool) {
 		}
 		keys[i].NotNull = o.NotNull
 	}
-	return keys, s.Text.Native || !ordered || order != ""
+	return keys, s.Text.Native || s.Text.ByCodePoint || !ordered || order != ""
 }
 
 // Key marks SQL as standing for a value without being it, by a type that these servers do not have.

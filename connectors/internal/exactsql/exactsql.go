@@ -1,5 +1,5 @@
-// Package exactsql has the rules that SQL Server and Redshift share. Both hold numerics as decimals of at most 38
-// digits, and compare text without its trailing blanks and perhaps without its case. A Server says how each spells
+// Package exactsql has the rules that SQL Server, Redshift and MySQL share. They hold numerics as decimals of a fixed
+// size, and compare text without its trailing blanks and perhaps without its case. A Server says how each spells
 // the few things that the rules are built from.
 package exactsql
 

@@ -27,6 +27,8 @@ type TextStyle struct {
 	Recast func(sql string, length int, collation string) string
 	// Collation is the one that all computed text has. Unless Native is set, it tells all characters apart.
 	Collation string
+	// ByCodePoint is set where Collation also sorts so, and counts trailing blanks.
+	ByCodePoint bool
 	// CountsUnits is set where text of that collation is measured in UTF-16 units. Counting is then a collation
 	// that measures it in characters.
 	CountsUnits bool

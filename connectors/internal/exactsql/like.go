@@ -91,7 +91,7 @@ func (s *Server) matches(c *call, subject operand, p pattern) (operand, bool) {
 		// Without a wildcard, LIKE may be taken for =, which ignores trailing blanks.
 		keys, _ := s.comparable(false, []operand{subject, s.constant(string(p))})
 		sql = fill("{0} = {1}", keys...)
-	case seesPadding && !s.Text.Native:
+	case seesPadding && !s.Text.Native && !s.Text.ByCodePoint:
 		// Babelfish drops the subject's trailing blanks, as SQL Server does those of a varchar.
 		ended := s.concat(subject.Type, subject, s.constant(sentinel))
 		sql = s.seek(subject, prefix) + ended.SQL + s.clause(append(p, pattern(sentinel)...), s.Text.Quote)

@@ -38,8 +38,15 @@ type Conn struct {
 // Connect opens a source.
 func Connect(t testing.TB, connector connectors.Connector, path string) (Conn, error) {
 	t.Helper()
+	return ConnectWith(t, connector, connectors.Config{Path: path, TempDir: t.TempDir()})
+}
+
+// ConnectWith opens a source that has more keys than a path.
+func ConnectWith(t testing.TB, connector connectors.Connector, config connectors.Config) (Conn, error) {
+	t.Helper()
 	log := new(bytes.Buffer)
-	source, err := connector.Open(connectors.Config{Path: path, TempDir: t.TempDir(), Log: slog.New(slog.NewTextHandler(log, nil))})
+	config.Log = slog.New(slog.NewTextHandler(log, nil))
+	source, err := connector.Open(config)
 	if err != nil {
 		return Conn{}, err
 	}

@@ -51,7 +51,7 @@ func privilegeDefs() []fn.Def {
 	return defs
 }
 
-// eval takes the place of the object among the arguments. The one user that a client can name holds every privilege.
+// eval takes the place of the object among the arguments. The one user that a client can name is its own.
 func (q inquiry) eval(place int) fn.Eval {
 	return func(c *fn.Call, args []types.Value) (types.Value, error) {
 		if place > 0 && c.Args[0].OID == types.Name && args[0].Str() != "public" {
@@ -59,39 +59,40 @@ func (q inquiry) eval(place int) fn.Eval {
 				return types.Null, err
 			}
 		}
-		exists, err := q.find(c, args, place)
-		if err == nil {
-			err = q.check(args[len(args)-1].Str())
+		object, exists, err := q.find(c, args, place)
+		if err != nil {
+			return types.Null, err
 		}
+		privileges, err := q.read(args[len(args)-1].Str())
 		if err != nil || !exists {
 			return types.Null, err
 		}
-		return types.NewBool(true), nil
+		return types.NewBool(slices.ContainsFunc(privileges, func(p string) bool { return c.Catalog.Grants(q.class, object, p) })), nil
 	}
 }
 
-func (q inquiry) find(c *fn.Call, args []types.Value, place int) (exists bool, err error) {
+func (q inquiry) find(c *fn.Call, args []types.Value, place int) (object types.OID, exists bool, err error) {
 	object, name := oidOf(args[place]), args[place].Str()
 	switch {
 	case !c.Args[place].OID.IsText():
 	case q.alias == 0:
-		return true, checkDatabase(c, name)
+		return object, true, checkDatabase(c, name)
 	case q.alias == types.Regnamespace || q.alias == types.Regrole:
 		object, err = c.Catalog.Resolve(q.alias, textfn.QuoteIdent(name))
 	default:
 		object, err = objectOf(c, args, place, q.alias)
 	}
 	if err != nil || !c.Catalog.Exists(q.class, object) {
-		return false, err
+		return object, false, err
 	}
 	if len(args) == place+2 {
-		return true, nil
+		return object, true, nil
 	}
 	column := args[place+1]
 	if c.Args[place+1].OID == types.Text {
-		return true, checkColumn(c, object, column.Str())
+		return object, true, checkColumn(c, object, column.Str())
 	}
-	return column.Int() >= 1 && int(column.Int()) <= len(c.Catalog.ColumnNames(c.Context, object)), nil
+	return object, column.Int() >= 1 && int(column.Int()) <= len(c.Catalog.ColumnNames(c.Context, object)), nil
 }
 
 func checkDatabase(c *fn.Call, name string) error {
@@ -101,13 +102,14 @@ func checkDatabase(c *fn.Call, name string) error {
 	return nil
 }
 
-func (q inquiry) check(list string) error {
+func (q inquiry) read(list string) (privileges []string, err error) {
 	for item := range strings.SplitSeq(list, ",") {
 		item = strings.TrimSpace(item)
 		privilege := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(item), " with grant option"), " with admin option")
 		if !slices.Contains(strings.Fields(q.privileges), privilege) {
-			return sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, item)
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, item)
 		}
+		privileges = append(privileges, privilege)
 	}
-	return nil
+	return privileges, nil
 }

@@ -19,8 +19,8 @@ var encodings = strings.Fields(`SQL_ASCII EUC_JP EUC_CN EUC_KR EUC_TW EUC_JIS_20
 func serverDefs() []fn.Def {
 	client, server := func(c fn.Connection) netip.AddrPort { return c.Client }, func(c fn.Connection) netip.AddrPort { return c.Server }
 	return slices.Concat(
-		safe(signal(false), "pg_cancel_backend(int4)"),
-		safe(signal(true), "pg_terminate_backend(int4,int8)"),
+		fallible(signal(false), "pg_cancel_backend(int4)"),
+		fallible(signal(true), "pg_terminate_backend(int4,int8)"),
 		safe(address(client), "inet_client_addr()", "inet_client_port()"),
 		safe(address(server), "inet_server_addr()", "inet_server_port()"),
 		safe(func(_ *fn.Call, args []types.Value) types.Value { return types.NewStr(args[0].Inet().Addr().String()) }, "host(inet)"),
@@ -47,9 +47,10 @@ func serverDefs() []fn.Def {
 		}, "pg_client_encoding()"))
 }
 
-func signal(terminate bool) reading {
-	return func(c *fn.Call, args []types.Value) types.Value {
-		return types.NewBool(c.Catalog.Signal(int32(args[0].Int()), terminate))
+func signal(terminate bool) fn.Eval {
+	return func(c *fn.Call, args []types.Value) (types.Value, error) {
+		found, err := c.Catalog.Signal(int32(args[0].Int()), terminate)
+		return types.NewBool(found), err
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 type Catalog interface {
 	types.Names
 	Exists(class string, object types.OID) bool
+	// Grants reports whether the user has a privilege, spelt in lower case, on an object that exists.
+	Grants(class string, object types.OID, privilege string) bool
 	// IsVisible reports whether the search path finds a relation by its bare name.
 	IsVisible(relation types.OID) bool
 	// ColumnNames lists a relation's columns.
@@ -33,7 +35,7 @@ type Catalog interface {
 	Keywords() [][]types.Value
 	Connection() Connection
 	// Signal cancels a session's statement, or ends the session. It reports whether there was one.
-	Signal(processID int32, terminate bool) bool
+	Signal(processID int32, terminate bool) (found bool, err error)
 }
 
 // A Connection says how a client reached the server. The addresses are zero without a socket.

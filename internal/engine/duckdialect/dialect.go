@@ -8,6 +8,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/pgweave/pgweave/internal/builtin"
 	"github.com/pgweave/pgweave/internal/engine"
 	"github.com/pgweave/pgweave/internal/sqlgen"
 	"github.com/pgweave/pgweave/internal/types"
@@ -22,13 +23,21 @@ type duck struct{ program *program }
 func (d duck) dialect() *sqlgen.Dialect {
 	return &sqlgen.Dialect{
 		Name: "duckdb", Fence: "OFFSET 0", SemiJoins: true, Columnar: true, Materialized: "MATERIALIZED ", Rules: d.rules(), MaxKeys: 1000,
-		Literal: literal, Comparable: d.comparable, Convert: convert, Range: rangeFrame,
+		Literal: literal, Comparable: d.comparable, Convert: convert, Range: rangeFrame, Syntax: sqlgen.Syntax{Over: over},
 		Recur: func(o sqlgen.Operand) (sqlgen.Operand, bool) {
 			o, ok := convert(o, o.Type.OID.Type())
 			o.Const = nil
 			return o, ok
 		},
 	}
+}
+
+// over keeps dense_rank out of a window without an order, where it can crash DuckDB. All rows are peers there, so rank is the same.
+func over(c *sqlgen.Call, w sqlgen.Window) (sqlgen.Window, bool) {
+	if c.Func.Name == "dense_rank" && len(w.Order) == 0 {
+		c.Func = builtin.Find("rank")
+	}
+	return w, true
 }
 
 func cast(sql string, t types.Type) string { return "CAST(" + sql + " AS " + engine.TypeSQL(t) + ")" }

@@ -5,8 +5,6 @@ import (
 	"strings"
 )
 
-const sessionAuthorization = "session_authorization"
-
 // A definition is one setting. It is read-only where parse is nil.
 type definition struct {
 	name    string
@@ -19,7 +17,7 @@ type definition struct {
 var reportedKeys = []string{
 	"application_name", "client_encoding", "datestyle", "default_transaction_read_only", "in_hot_standby",
 	"integer_datetimes", "intervalstyle", "is_superuser", "scram_iterations", "server_encoding", "server_version",
-	sessionAuthorization, "standard_conforming_strings", "timezone",
+	Authorization, "standard_conforming_strings", "timezone",
 }
 
 var definitions = define()
@@ -70,8 +68,8 @@ func defineHonoured(add adder) {
 	add("default_"+ReadOnly, "off", boolean, "Whether each new transaction is read-only.")
 	add("default_"+Deferrable, "off", boolean, "Whether each new transaction is deferrable.")
 
-	add(sessionAuthorization, "", ownRole(), "The session's user.")
-	add("role", "none", ownRole("none"), "The role that the session acts as.")
+	add(Authorization, "", anyText, "The session's user.")
+	add("role", "none", ownRole, "The role that the session acts as.")
 }
 
 // defineFixed adds the settings whose other values would change what a client gets.

@@ -143,14 +143,12 @@ func readAmount(c change, units []unit) (float64, error) {
 
 var messageLevel = oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "log", "info", "notice", "warning", "error")
 
-// ownRole accepts no role but the session's user, and the given words.
-func ownRole(words ...string) parser {
-	return func(c change) (value, error) {
-		if c.text != c.user && !slices.Contains(words, c.text) {
-			return value{}, sqlerr.New(sqlerr.InvalidParameterValue, `role "%s" does not exist`, c.text)
-		}
-		return value{text: c.text}, nil
+// ownRole accepts no role but the session's user.
+func ownRole(c change) (value, error) {
+	if c.text != c.user && c.text != "none" {
+		return value{}, sqlerr.New(sqlerr.InvalidParameterValue, `role "%s" does not exist`, c.text)
 	}
+	return value{text: c.text}, nil
 }
 
 func applicationName(c change) (value, error) {

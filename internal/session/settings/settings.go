@@ -19,6 +19,7 @@ import (
 // The settings that the session itself reads or sets.
 const (
 	ApplicationName          = "application_name"
+	Authorization            = "session_authorization"
 	SearchPath               = "search_path"
 	StatementTimeout         = "statement_timeout"
 	IdleSessionTimeout       = "idle_session_timeout"
@@ -61,6 +62,9 @@ type Mark struct {
 
 // Settings may be used by several goroutines at once, since a query's threads can call set_config.
 type Settings struct {
+	// mayBecome fails for a user whom the session cannot act as.
+	mayBecome func(user string) error
+
 	mu sync.Mutex
 	// initial is what RESET goes back to, where that is not the definition's. It has each custom name seen so far.
 	initial values
@@ -86,8 +90,15 @@ func (s *Settings) derive() *derived {
 }
 
 // New gives the defaults for a user's session.
-func New(user string) *Settings {
-	return &Settings{initial: values{sessionAuthorization: {text: user}}, reported: map[string]string{}}
+func New(user string, mayBecome func(user string) error) *Settings {
+	return &Settings{mayBecome: mayBecome, initial: values{Authorization: {text: user}}, reported: map[string]string{}}
+}
+
+// SetAdmin gives is_superuser its value.
+func (s *Settings) SetAdmin(is bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.initial["is_superuser"], s.derived = value{text: map[bool]string{true: "on", false: "off"}[is]}, nil
 }
 
 func (s *Settings) get(key string) value {
@@ -148,6 +159,9 @@ func (s *Settings) writable(name string) (key string, d *definition, err error) 
 
 func (s *Settings) parse(name, text string) (key string, v value, err error) {
 	key, d, err := s.writable(name)
+	if err == nil && key == Authorization {
+		err = s.mayBecome(text)
+	}
 	if err != nil {
 		return "", v, err
 	}
@@ -155,7 +169,7 @@ func (s *Settings) parse(name, text string) (key string, v value, err error) {
 	return key, v, err
 }
 
-func (s *Settings) user() string { return s.initial[sessionAuthorization].text }
+func (s *Settings) user() string { return s.get(Authorization).text }
 
 // SetInitial gives a setting the value that it starts with, and that RESET restores.
 func (s *Settings) SetInitial(name, text string) error {
@@ -198,13 +212,13 @@ func (s *Settings) Reset(name string, local bool) error {
 	return nil
 }
 
-// ResetAll is RESET ALL, which leaves the role and the transaction's own settings alone.
+// ResetAll is RESET ALL, which leaves the user, the role and the transaction's own settings alone.
 func (s *Settings) ResetAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	kept := func(vs values) values {
 		vs = maps.Clone(vs)
-		maps.DeleteFunc(vs, func(key string, _ value) bool { return key != "role" && !isOfTransaction(key) })
+		maps.DeleteFunc(vs, func(key string, _ value) bool { return key != "role" && key != Authorization && !isOfTransaction(key) })
 		return vs
 	}
 	s.pinTransaction()
@@ -214,6 +228,8 @@ func (s *Settings) ResetAll() {
 func (s *Settings) store(key string, v value, local bool) {
 	if strings.HasPrefix(key, "default_transaction_") {
 		s.pinTransaction()
+	} else if key == Authorization {
+		s.store("role", s.resetValue("role"), local)
 	}
 	s.now.current = s.now.current.with(key, v)
 	if !local && !isOfTransaction(key) {

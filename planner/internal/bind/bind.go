@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
@@ -22,6 +23,12 @@ type Scope struct {
 	Settings   *types.Settings
 	Params     []types.Type
 	NoParams   bool
+	User       *access.User
+}
+
+// ofSchema is the scope of the catalog's own SQL, whose names and literals do not follow the session's settings.
+func (s Scope) ofSchema(schema string) Scope {
+	return Scope{Snapshot: s.Snapshot, SearchPath: []string{schema}, Settings: &types.Settings{Now: s.Settings.Now}, NoParams: true, User: s.User}
 }
 
 // Views, stars and forms such as BETWEEN can make a short text stand for a huge plan, so the work of binding is bounded.
@@ -56,6 +63,9 @@ type binder struct {
 	openViews         []catalog.Name
 	readsClock        bool
 	unfoldings        int
+	reads             []catalog.Name
+	// inPolicy is set while a row filter or a mask is being bound, and isRestricted once one has been.
+	inPolicy, isRestricted bool
 	// mergeAction is set inside the RETURNING of a MERGE.
 	mergeAction *plan.Column
 }
@@ -104,7 +114,7 @@ func View(ctx context.Context, snapshot catalog.Snapshot, view *catalog.View) (*
 }
 
 func (b *binder) finish(r result) *plan.Query {
-	query := &plan.Query{Root: r.node, Params: b.params.types, Columns: b.columns, ReadsClock: b.readsClock}
+	query := &plan.Query{Root: r.node, Params: b.params.types, Columns: b.columns, ReadsClock: b.readsClock, Reads: b.reads, IsRestricted: b.isRestricted}
 	for _, o := range r.outputs {
 		query.Outputs = append(query.Outputs, plan.Output{Name: o.name, Column: o.column})
 	}

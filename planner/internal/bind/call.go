@@ -9,6 +9,7 @@ import (
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
+	"github.com/pgweave/pgweave/planner/internal/parse"
 )
 
 const maxArguments = 100
@@ -26,6 +27,9 @@ type callSite struct {
 }
 
 func (q *level) funcCall(n *pg.FuncCall) (plan.Expr, error) {
+	if slices.Equal(parse.Names(n.Funcname), []string{"pgweave", "attribute"}) {
+		return q.attribute(n)
+	}
 	site := callSite{FuncCall: n, mark: q.mark()}
 	name, err := q.systemName(n.Funcname, n.Location)
 	if err != nil {

@@ -118,11 +118,20 @@ func (q *level) namedSource(ref *pg.RangeVar) (source, error) {
 		}
 		return q.tableSource(catalog.Name{Schema: cmp.Or(ref.Schemaname, table.Name.Schema), Table: ref.Relname}, table, ref.Alias)
 	}
-	r, err := q.unfold(view, ref.Location)
+	rules, err := q.admit("view", view.Name)
 	if err != nil {
 		return source{}, err
 	}
-	return q.addSource(r.node, &relation{name: ref.Relname, table: view.Name, fields: r.fields()}, ref.Alias)
+	unfolded, err := q.unfold(view, ref.Location)
+	if err != nil {
+		return source{}, err
+	}
+	r := &relation{name: ref.Relname, table: view.Name, fields: unfolded.fields()}
+	node, err := q.restrict(view.Name, unfolded.node, r, rules)
+	if err != nil {
+		return source{}, err
+	}
+	return q.addSource(node, r, ref.Alias)
 }
 
 // lookup finds a table or a view, or fails.
@@ -157,6 +166,16 @@ func (q *level) tableSource(name catalog.Name, table *catalog.Table, alias *pg.A
 	}
 	for _, place := range table.PrimaryKey {
 		r.primaryKey = append(r.primaryKey, columns[place])
+	}
+	// A system or temporary table has only what is the client's to see.
+	if table.Source != "" {
+		rules, err := q.admit("table", table.Name)
+		if err == nil {
+			node, err = q.restrict(table.Name, node, r, rules)
+		}
+		if err != nil {
+			return source{}, err
+		}
 	}
 	return q.addSource(node, r, alias)
 }

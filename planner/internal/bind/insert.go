@@ -180,7 +180,11 @@ func (w *writing) conflictUpdate(c *pg.OnConflictClause) error {
 		return err
 	}
 	conditions, err := w.conditions(c.WhereClause, whereClause)
-	if conditions = append(w.served(), conditions...); len(conditions) > 0 {
+	// As in PostgreSQL, a conflict with a hidden row is an error. Else the new row would be lost in silence.
+	if conditions = append(filterOn(w.Table, w.Target), conditions...); w.shown != nil {
+		conditions = []plan.Expr{w.checked(w.guarded(plan.And(conditions...)), w.shown)}
+	}
+	if len(conditions) > 0 {
 		w.Conflict.Action.Condition = plan.And(conditions...)
 	}
 	w.Conflict.Excluded = scan

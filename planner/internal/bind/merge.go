@@ -74,9 +74,9 @@ func (w *writing) when(when *pg.MergeWhenClause) (action plan.Action, err error)
 	default:
 		action.Verb = plan.Nothing
 	}
-	// The rows that the catalog's filter hides match no row of the source.
+	// The rows that a filter hides match no row of the source.
 	if action.When = matches[when.MatchKind]; action.When == plan.NotMatchedBySource {
-		conditions = append(w.served(), conditions...)
+		conditions = w.amongServed(conditions)
 	}
 	if len(conditions) > 0 {
 		action.Condition = plan.And(conditions...)

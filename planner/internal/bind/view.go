@@ -10,7 +10,6 @@ import (
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner/internal/parse"
 )
 
@@ -68,10 +67,10 @@ func (b *binder) parseView(view *catalog.View) (*pg.SelectStmt, error) {
 	return b.viewTrees[view.Name], nil
 }
 
-// viewQuery gives a view the same meaning for every client: its names and literals do not follow the session's settings.
+// viewQuery gives a view the same meaning for every client.
 func (b *binder) viewQuery(name catalog.Name, tree *pg.SelectStmt) (result, error) {
 	outer := b.scope
-	b.scope = Scope{Snapshot: outer.Snapshot, SearchPath: []string{name.Schema}, Settings: &types.Settings{Now: outer.Settings.Now}, NoParams: true}
+	b.scope = outer.ofSchema(name.Schema)
 	b.openViews = append(b.openViews, name)
 	defer func() { b.scope, b.openViews = outer, b.openViews[:len(b.openViews)-1] }()
 

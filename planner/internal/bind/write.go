@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
@@ -25,6 +26,10 @@ type writing struct {
 	*level
 	*plan.Write
 	target entry
+	// row is the target's without masks. rules has those of writing and of reading, and shown, which may be nil, their filters.
+	row   policyRow
+	rules [2][]access.Rule
+	shown plan.Expr
 	// returned is the select list of RETURNING, which has no node without one.
 	returned result
 }
@@ -56,6 +61,8 @@ func (w *writing) end(err error, sql string) (*plan.Write, error) {
 	}
 	if err == nil && w.Table.Local != nil {
 		w.returned = w.wholeRows()
+	} else if err == nil {
+		err = w.checkReading()
 	}
 	if w.returned.node != nil {
 		w.returned.node = w.Under(w.returned.node)
@@ -75,8 +82,12 @@ func (w *writing) open(verb plan.Verb, with *pg.WithClause, ref *pg.RangeVar) er
 	switch {
 	case err != nil:
 		return err
+	case view != nil && !w.scope.User.MayWrite(view.Name):
+		return access.Denied("view", view.Name.String())
 	case view != nil:
 		return refuse(ref.Location, "%s on a view", verb)
+	case table.Source != "" && !w.scope.User.MayWrite(table.Name):
+		return access.Denied("table", table.Name.String())
 	case table.SQL != "" || table.Arguments != "":
 		return refuse(ref.Location, `%s on a table that the catalog makes with "sql" or "parameters"`, verb)
 	case table.Source == "" && verb != plan.Insert:
@@ -88,8 +99,10 @@ func (w *writing) open(verb plan.Verb, with *pg.WithClause, ref *pg.RangeVar) er
 	}
 	w.Verb, w.Table = verb, table
 	name := catalog.Name{Schema: cmp.Or(ref.Schemaname, table.Name.Schema), Table: ref.Relname}
-	w.Target, w.target, err = w.storedRow(name, ref.Alias)
-	return err
+	if w.Target, w.target, err = w.storedRow(name, ref.Alias); err != nil {
+		return err
+	}
+	return w.underPolicies()
 }
 
 // storedRow makes a relation of one row of the target, whose fields apply the catalog's overrides.
@@ -126,7 +139,7 @@ func (w *writing) using(items []*pg.Node) (err error) {
 
 func (w *writing) where(node *pg.Node, c clause) error {
 	conditions, err := w.conditions(node, c)
-	w.On = append(w.served(), conditions...)
+	w.On = w.amongServed(conditions)
 	return err
 }
 
@@ -173,43 +186,21 @@ func (w *writing) assignments(items []*pg.Node) (plan.Action, error) {
 		if slices.Contains(action.Columns, place) {
 			return action, fail(nowhere, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, target.Name)
 		}
-		node, err := assignedNode(target.Val)
+		value, err := w.assigned(target.Val, place)
 		if err != nil {
 			return action, err
 		}
-		value, err := w.assigned(node, place)
-		if err != nil {
-			return action, err
-		}
-		action.Columns, action.Values = append(action.Columns, place), append(action.Values, value)
+		action.Columns, action.Values = append(action.Columns, place), append(action.Values, w.guarded(value))
 	}
 	return w.underCatalog(action)
-}
-
-// assignedNode picks one column's value out of SET (a, b) = (x, y).
-func assignedNode(node *pg.Node) (*pg.Node, error) {
-	several := node.GetMultiAssignRef()
-	if several == nil {
-		return node, nil
-	}
-	switch row := several.Source.GetRowExpr(); {
-	case several.Source.GetSubLink() != nil:
-		return nil, refuse(location(several.Source), "SET of several columns from one subquery")
-	case row == nil:
-		return nil, fail(location(several.Source), sqlerr.FeatureNotSupported, "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
-	case slices.ContainsFunc(row.Args, func(arg *pg.Node) bool { return endsInStar(arg.GetColumnRef().GetFields()) }):
-		return nil, refuse(row.Location, "SET of several columns from *")
-	case len(row.Args) != int(several.Ncolumns):
-		return nil, fail(row.Location, sqlerr.SyntaxError, "number of columns does not match number of values")
-	default:
-		return row.Args[several.Colno-1], nil
-	}
 }
 
 // assigned binds the value of one of the target's columns. It gives nil for DEFAULT.
 func (w *writing) assigned(node *pg.Node, place int) (plan.Expr, error) {
 	if node.GetSetToDefault() != nil {
 		return nil, nil
+	} else if several := node.GetMultiAssignRef(); several != nil {
+		return w.assignedOfSeveral(several, place)
 	}
 	v, err := w.expr(node)
 	if err != nil {

@@ -11,8 +11,17 @@ import (
 	"github.com/pgweave/pgweave/internal/types"
 )
 
-// served is the catalog's filter, as conditions on the target's row.
-func (w *writing) served() []plan.Expr { return filterOn(w.Table, w.Target) }
+// amongServed narrows the statement's conditions to the target's rows that its source's filter and its user's let through.
+func (w *writing) amongServed(conditions []plan.Expr) []plan.Expr {
+	all := filterOn(w.Table, w.Target)
+	if w.shown != nil {
+		all = append(all, plan.Conjuncts(w.shown)...)
+	}
+	for _, c := range conditions {
+		all = append(all, w.guarded(c))
+	}
+	return all
+}
 
 // underCatalog holds the rows that an action makes to the catalog's filter and overrides. A column of the filter that
 // is left to its default gets the filter's value.
@@ -36,7 +45,7 @@ func (w *writing) underCatalog(a plan.Action) (plan.Action, error) {
 			a.Values[i] = passing(w.Table.Name, column, a.Values[i], required)
 		}
 	}
-	return a, nil
+	return w.checkNewRow(a)
 }
 
 // passing gives the required value, and fails where the given one would be stored as another.

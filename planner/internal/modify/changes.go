@@ -24,12 +24,48 @@ type changes struct {
 // asChanges matches and computes here. The target's rows are read under a lock, so none changes before it is written.
 func (p *Planner) asChanges(w *plan.Write, why string) (*plan.PlacedWrite, error) {
 	locked, identity, ok := p.Dialect.Writes.Identify(w.Target.Table)
-	onlyInserts := !slices.ContainsFunc(w.Actions, func(a plan.Action) bool { return a.Verb == plan.Update || a.Verb == plan.Delete })
-	if !ok && !onlyInserts {
+	if !ok && !onlyInserts(w) {
 		return nil, errNoIdentity
 	} else if !ok {
 		locked, identity = w.Target.Table, nil
 	}
+	return p.changesBy(w, locked, identity, equal, why)
+}
+
+// byValues is asChanges for a table without a key. Rows that agree in every column that the statement reads share their fate.
+func (p *Planner) byValues(w *plan.Write, why string) (*plan.PlacedWrite, error) {
+	locked, _, _ := p.Dialect.Writes.Identify(w.Target.Table)
+	if locked == nil || locked.Derived || w.Verb == plan.Merge || p.Dialect.Writes.Holds == nil || slices.ContainsFunc(w.Exprs(), plan.IsVolatile) {
+		return nil, errNoIdentity
+	}
+	var places []int
+	read, nullable := plan.Reads(w.Exprs()...), map[plan.Expr]bool{}
+	for place, c := range w.Target.Columns {
+		if !read[c] {
+			continue
+		}
+		// Equal values of these types can be told apart, as 0 and -0 can.
+		if oid := c.Typ.OID; oid.IsFloat() || oid == types.Interval || c.Typ == types.Numeric.Type() || !oid.Ordered() {
+			return nil, errNoIdentity
+		}
+		places, nullable[c] = append(places, place), !locked.Columns[place].NotNull
+	}
+	if places == nil {
+		return nil, errNoIdentity
+	}
+	keyless := *w
+	if w.Source == nil {
+		keyless.Source = plan.OneRow() // so that one row stands for all that are like it
+	}
+	return p.changesBy(&keyless, locked, places, func(stored, staged plan.Expr) plan.Expr {
+		if nullable[stored] {
+			return plan.Or(equal(stored, staged), plan.And(plan.IsNull(stored), plan.IsNull(staged)))
+		}
+		return equal(stored, staged)
+	}, why)
+}
+
+func (p *Planner) changesBy(w *plan.Write, locked *catalog.Table, identity []int, same func(stored, staged plan.Expr) plan.Expr, why string) (*plan.PlacedWrite, error) {
 	target := &plan.Scan{Table: locked, Columns: slices.Clone(w.Target.Columns)}
 	for _, c := range locked.Columns[len(target.Columns):] {
 		target.Columns = append(target.Columns, p.columns.New(c.Name, c.Type))
@@ -42,16 +78,13 @@ func (p *Planner) asChanges(w *plan.Write, why string) (*plan.PlacedWrite, error
 	for _, place := range identity {
 		item := c.carry(locked.Columns[place].Name, target.Columns[place])
 		if items = append(items, item); place < len(w.Target.Columns) {
-			key, c.write.On = append(key, item.Expr), append(c.write.On, equal(item.Expr, item.Column))
+			key, c.write.On = append(key, item.Expr), append(c.write.On, same(item.Expr, item.Column))
 		} else {
 			c.write.Identity = append(c.write.Identity, item.Column)
 		}
 	}
-	// A key that the catalog vouches for may come again among the rows that its filter hides.
-	for _, f := range w.Table.Filter {
-		if column := w.Target.Columns[f.Column]; key != nil {
-			c.write.On = append(c.write.On, equal(column, &plan.Const{Value: f.Value, Typ: column.Typ.OID.Type()}))
-		}
+	if key != nil {
+		c.write.On = append(c.write.On, underFilter(w)...)
 	}
 	if w.Verb == plan.Merge {
 		items = append(items, c.merge(w, target)...)
@@ -62,10 +95,10 @@ func (p *Planner) asChanges(w *plan.Write, why string) (*plan.PlacedWrite, error
 		c.Node = plan.Where(c.Node, w.On...)
 		items = append(items, c.add(w.Actions[0], nil)...)
 	}
-	if key != nil && w.Source != nil && !onlyInserts {
+	if key != nil && w.Source != nil && !onlyInserts(w) {
 		c.oncePerRow(key)
 	}
-	c.Columns = append(c.Columns, sourceColumns(&plan.Write{Source: w.Source, Returned: w.Returned})...)
+	c.Columns = p.withOrder(append(c.Columns, sourceColumns(&plan.Write{Source: w.Source, Returned: w.Returned})...))
 	reading, err := p.read(w.Under(plan.Computing(c.Node, items...)), c.Columns, false)
 	if err != nil {
 		return nil, err
@@ -75,6 +108,19 @@ func (p *Planner) asChanges(w *plan.Write, why string) (*plan.PlacedWrite, error
 		placed.Lock = sqlgen.Fill(p.Dialect.Writes.Lock, sqlgen.Operand{SQL: sqlgen.QuoteTable(w.Target.Table)})
 	}
 	return placed, err
+}
+
+func onlyInserts(w *plan.Write) bool {
+	return !slices.ContainsFunc(w.Actions, func(a plan.Action) bool { return a.Verb == plan.Update || a.Verb == plan.Delete })
+}
+
+// underFilter goes with a key, since one that the catalog vouches for may come again among the rows that its filter hides.
+func underFilter(w *plan.Write) (conditions []plan.Expr) {
+	for _, f := range w.Table.Filter {
+		column := w.Target.Columns[f.Column]
+		conditions = append(conditions, equal(column, &plan.Const{Value: f.Value, Typ: column.Typ.OID.Type()}))
+	}
+	return conditions
 }
 
 func equal(a, b plan.Expr) plan.Expr {
@@ -111,30 +157,6 @@ func (c *changes) oncePerRow(key []plan.Expr) {
 		}, number.Column, key[0])
 	}
 	c.Node = plan.Where(&plan.Window{Input: c.Node, Calls: []plan.WindowCall{number}}, test)
-}
-
-// actionByAction splits a finished MERGE. Rows are deleted first and inserted last, so that a key is free before it is taken.
-func actionByAction(w *plan.Write) (writes []*plan.Write) {
-	for _, verb := range []plan.Verb{plan.Delete, plan.Update, plan.Insert} {
-		for _, a := range w.Actions {
-			if a.Verb != verb {
-				continue
-			}
-			one := *w
-			if one.Verb, one.On = verb, append(slices.Clip(w.On), a.Condition); verb == plan.Insert {
-				one.Source, one.On = plan.Where(w.Source, a.Condition), nil
-			}
-			a.Condition = nil
-			one.Actions = []plan.Action{a}
-			writes = append(writes, &one)
-		}
-	}
-	if writes == nil {
-		none := *w
-		none.Verb, none.Source, none.On, none.Actions = plan.Delete, nil, []plan.Expr{plan.Bool(false)}, []plan.Action{{Verb: plan.Delete}}
-		writes = append(writes, &none)
-	}
-	return writes
 }
 
 // carry adds a column to the query.

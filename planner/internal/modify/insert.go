@@ -16,7 +16,7 @@ import (
 const fewRows = 1000
 
 func (p *Planner) insert(w *plan.Write) (*plan.PlacedWrite, error) {
-	w = p.valuesInSource(w)
+	w = p.valuesInSource(p.rowsAsSource(w))
 	if w.Source == nil {
 		return p.rowByRow(w)
 	}
@@ -26,14 +26,45 @@ func (p *Planner) insert(w *plan.Write) (*plan.PlacedWrite, error) {
 		}
 	}
 	placed, err := p.atSource(w)
-	if isRefusal(err) && w.Conflict != nil {
+	switch {
+	case !isRefusal(err):
+	case w.Conflict != nil:
 		merge, err := p.conflictAsMerge(w)
 		if err != nil {
 			return nil, err
 		}
 		return p.asChanges(merge, w.Table.Source+" has no ON CONFLICT")
+	case w.Returned != nil:
+		return p.atSource(p.numbered(w))
 	}
 	return placed, err
+}
+
+// rowsAsSource makes a Source of rows that have DEFAULT in the same columns, as they may once those known to be NULL are gone.
+func (p *Planner) rowsAsSource(w *plan.Write) *plan.Write {
+	if w.Source != nil {
+		return w
+	}
+	moved, row, values := *w, w.Actions[0], &plan.Values{Rows: make([][]plan.Expr, len(w.Actions))}
+	row.Columns, row.Values = nil, nil
+	for i, place := range w.Actions[0].Columns {
+		isDefault := w.Actions[0].Values[i] == nil
+		if slices.ContainsFunc(w.Actions, func(a plan.Action) bool { return (a.Values[i] == nil) != isDefault }) {
+			return w
+		} else if isDefault {
+			continue
+		}
+		column := p.columns.New(w.Table.Columns[place].Name, w.Target.Columns[place].Typ.OID.Type())
+		row.Columns, row.Values, values.Columns = append(row.Columns, place), append(row.Values, column), append(values.Columns, column)
+		for r, a := range w.Actions {
+			values.Rows[r] = append(values.Rows[r], plan.Cast(a.Values[i], column.Typ))
+		}
+	}
+	if row.Columns == nil {
+		return w
+	}
+	moved.Source, moved.Actions = values, []plan.Action{row}
+	return &moved
 }
 
 func withActionPerRow(w *plan.Write, values *plan.Values) *plan.Write {
@@ -123,6 +154,9 @@ func (p *Planner) conflictAsMerge(w *plan.Write) (*plan.Write, error) {
 		key, merge.On = append(key, given[place]), append(merge.On, equal(w.Target.Columns[place], given[place]))
 	}
 	order := p.numbering(nil, nil)
+	if w.Returned != nil {
+		p.order = order.Column
+	}
 	repeats := p.numbering(key, []plan.SortKey{{Expr: order.Column}})
 	numbered := &plan.Window{Input: &plan.Window{Input: plan.Computing(w.Source, items...), Calls: []plan.WindowCall{order}}, Calls: []plan.WindowCall{repeats}}
 	merge.Source = plan.Where(numbered, firstOfKey(conflict.Action, repeats.Column, fits))

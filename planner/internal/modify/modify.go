@@ -30,6 +30,8 @@ type Planner struct {
 
 	verb    plan.Verb
 	columns plan.Columns
+	// order is nil, or numbers the rows of an INSERT.
+	order *plan.Column
 }
 
 // A Reading is a planned query.
@@ -45,6 +47,9 @@ func (p *Planner) Plan(w *plan.Write) (*plan.PlacedWrite, error) {
 		if table.NoCopies && table.Source != w.Table.Source {
 			return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `%s may not be read by a write to another source, since its "allow_copies" is false`, table.Name)
 		}
+	}
+	if why := w.Table.Unwritable; why != "" {
+		return nil, sqlerr.Unsupported("%s on %s, %s,", w.Verb, w.Table.Name, why)
 	}
 	choose := p.change
 	if w.Verb == plan.Insert {
@@ -76,6 +81,9 @@ func (p *Planner) change(w *plan.Write) (*plan.PlacedWrite, error) {
 		} else if other, otherErr := p.withSubqueriesStaged(w); !isRefusal(otherErr) {
 			return other, otherErr
 		} else if errors.Is(err, errNoIdentity) {
+			if other, otherErr := p.byValues(w, w.Table.Source+" has "+refusal.Error()); !isRefusal(otherErr) {
+				return other, otherErr
+			}
 			return nil, unsupported(w, refusal).WithHint(`pgweave could do that part for a table, not a view, that has a primary key. The catalog's "primary_key" can vouch for one.`)
 		}
 	case err == nil && stagedRows(placed) > manyStaged:
@@ -114,7 +122,7 @@ func (p *Planner) atSource(w *plan.Write) (*plan.PlacedWrite, error) {
 	if w.Source == nil {
 		return p.whole(lowered)
 	}
-	columns := sourceColumns(lowered)
+	columns := p.withOrder(sourceColumns(lowered))
 	reading, err := p.read(w.Under(w.Source), columns, p.Dialect.Temporary != nil)
 	if err != nil {
 		return nil, err
@@ -247,8 +255,8 @@ func (p *Planner) staged(w *plan.Write, columns []*plan.Column, r Reading, why s
 	}
 	fromStage.Source = scan
 	placed, err := p.whole(&fromStage)
-	if isRefusal(err) && w.Verb == plan.Merge && w.Finished && w.Returned == nil && p.Dialect.Writes.Holds != nil {
-		placed, err = p.whole(actionByAction(&fromStage)...)
+	if isRefusal(err) && w.Finished && p.Dialect.Writes.Holds != nil && (w.Verb != plan.Insert || p.order != nil) {
+		placed, err = p.inSteps(&fromStage)
 	}
 	if err != nil {
 		return nil, err

@@ -31,7 +31,7 @@ func (p *Placer) Explain(placed *plan.Placed, measured func(*plan.Remote) []stri
 		if measured != nil {
 			notes = append(notes, measured(r)...)
 		}
-		return notes
+		return append(notes, p.clusterNotes(r)...)
 	})
 }
 

@@ -43,7 +43,7 @@ func (p *Placer) sendKeys(root plan.Node) {
 		from := slices.MinFunc(waiting, func(a, b *plan.Remote) int { return cmp.Compare(a.Rows, b.Rows) })
 		waiting = slices.DeleteFunc(waiting, func(r *plan.Remote) bool { return r == from })
 		for _, l := range links {
-			if l.From == from && slices.Contains(waiting, l.to) && (from.Source == l.to.Source || mayCopy(from.Input)) {
+			if l.From == from && slices.Contains(waiting, l.to) && (from.Source == l.to.Source || plan.MayCopy(from.Input)) {
 				p.adopt(l)
 			}
 		}
@@ -72,15 +72,15 @@ func (p *Placer) adopt(l link) {
 
 // maxKeys allows several lists where each query of the Remote would see the same rows, and no row can match two keys.
 func (p *Placer) maxKeys(l link) int {
-	if l.to.Source == plan.Here {
-		return maxLocalKeys
-	}
 	longest := p.Dialects[l.to.Source].MaxKeys
+	if p.Dialects[l.to.Source].Scans {
+		return longest
+	}
 	repeats := longest > 0 && l.Op.Volatility == builtin.Immutable && !plan.HasVolatile(l.to.Input)
 	plan.Visit(l.to.Input, func(n plan.Node, _ []plan.Expr) {
 		switch n.(type) {
 		case *plan.Limit, *plan.Window:
-			repeats = false
+			repeats = repeats && plan.IsBarrier(n)
 		}
 	})
 	if repeats {

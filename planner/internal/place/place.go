@@ -26,7 +26,7 @@ const (
 
 // A Placer serves one run of one query.
 type Placer struct {
-	// Dialects has each source that the plan reads, and an empty one for plan.Here.
+	// Dialects has each source that the plan reads, and one that only scans for plan.Here.
 	Dialects map[string]*sqlgen.Dialect
 	Settings *types.Settings
 	Columns  *plan.Columns
@@ -35,13 +35,26 @@ type Placer struct {
 	Pushdown bool
 	Strategy Strategy
 	NoShip   bool
+	// Cluster may be nil. Unscaled says what kept all or some of the last plan from it.
+	Cluster  *Cluster
+	Unscaled []string
 
 	// shipped has the rows of each temporary table.
 	shipped map[*catalog.Table]*plan.Placed
+	// carried has the Remote that each of the cluster's tables stands for.
+	carried map[*catalog.Table]*plan.Remote
 }
 
 // Place gives the cheapest plan that it finds.
 func (p *Placer) Place(root plan.Branch) (*plan.Placed, error) {
+	here, err := p.placeHere(root)
+	if err != nil || p.Cluster == nil || !p.Pushdown || p.Strategy != Auto && p.Strategy != "" {
+		return here, err
+	}
+	return p.scaleOut(root, here), nil
+}
+
+func (p *Placer) placeHere(root plan.Branch) (*plan.Placed, error) {
 	best, err := p.placeAll(root)
 	if err != nil || !p.Pushdown || p.NoShip || p.Strategy == Distributed || p.Strategy == Bind || len(p.Dialects) < 2 {
 		return best, err

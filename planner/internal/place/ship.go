@@ -70,7 +70,7 @@ func (s shipper) gather(n plan.Node, target string, targetRows float64) plan.Nod
 
 // ship gives the scan of a temporary table with n's rows, or nil.
 func (s shipper) ship(n plan.Node, target string) plan.Node {
-	if _, isSort := n.(*plan.Sort); isSort || !mayCopy(n) {
+	if _, isSort := n.(*plan.Sort); isSort || !plan.MayCopy(n) {
 		return nil
 	}
 	used := plan.Used(plan.Replace(s.root.Node, n, plan.OneRow()))
@@ -103,13 +103,4 @@ func (s shipper) ship(n plan.Node, target string) plan.Node {
 	}
 	s.shipped[table] = rows
 	return &plan.Scan{Table: table, Columns: columns}
-}
-
-func mayCopy(root plan.Node) bool {
-	may := true
-	plan.Visit(root, func(n plan.Node, _ []plan.Expr) {
-		scan, ok := n.(*plan.Scan)
-		may = may && (!ok || !scan.Table.NoCopies)
-	})
-	return may
 }

@@ -37,6 +37,9 @@ func (r *Rewriter) passage(n plan.Node) func(plan.Expr) (plan.Expr, bool) {
 		switch n := n.(type) {
 		case *plan.Sort:
 			return c, true
+		case *plan.Limit:
+			// What reads an enclosing row stays outside, so that the barrier's input can still go to its source.
+			return c, plan.IsBarrier(n) && !plan.Leaks(c) && !plan.HasSubquery(c) && plan.Reads(c).Within(plan.OutputSet(n))
 		case *plan.Project:
 			inlined, ok := r.inline(c, plan.Definitions(n.Items))
 			if ok {

@@ -21,7 +21,7 @@ type order struct {
 // settleOrder moves each Sort up to what depends on it, since no server promises to keep a subquery's order.
 func (r *Rewriter) settleOrder(root plan.Node) plan.Node {
 	n, o := r.unsort(root)
-	if _, isLimit := n.(*plan.Limit); isLimit || o.natural {
+	if _, isLimit := n.(*plan.Limit); isLimit && !plan.IsBarrier(n) || o.natural {
 		return n
 	}
 	return plan.Ordered(n, o.keys)
@@ -50,6 +50,9 @@ func (r *Rewriter) unsort(n plan.Node) (plan.Node, order) {
 		return r.expandInOrder(n)
 	case *plan.Limit:
 		input, o := r.unsort(n.Input)
+		if plan.IsBarrier(n) {
+			return plan.Barrier(input), o
+		}
 		return r.limit(n, input, o), o
 	case *plan.Aggregate:
 		input, o := r.unsort(n.Input)

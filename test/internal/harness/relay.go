@@ -21,8 +21,9 @@ type Relay struct {
 	// Delay, in nanoseconds, is added to each round trip of the links that are made after it is set.
 	Delay atomic.Int64
 
-	source string
-	cutAt  atomic.Int64
+	source    string
+	cutAt     atomic.Int64
+	isStalled atomic.Bool
 
 	mu sync.Mutex // guards up and takeDown
 	// up ends, and every link with it, when the source goes down.
@@ -57,6 +58,7 @@ func NewRelay(t testing.TB, dsn string) *Relay {
 	})
 	t.Cleanup(func() {
 		_ = listener.Close()
+		r.Restore()
 		r.Break()
 		links.Wait()
 	})
@@ -73,11 +75,15 @@ func (r *Relay) Break() {
 // BreakAfter calls Break once the source has sent so many more bytes.
 func (r *Relay) BreakAfter(bytes int64) { r.cutAt.Store(r.Moved.Load() + bytes) }
 
-// Restore ends a Break.
+// Stall holds back all that the source sends, until Restore.
+func (r *Relay) Stall() { r.isStalled.Store(true) }
+
+// Restore ends a Break or a Stall.
 func (r *Relay) Restore() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.cutAt.Store(0)
+	r.isStalled.Store(false)
 	if r.up == nil || r.up.Err() != nil {
 		r.up, r.takeDown = context.WithCancel(context.Background())
 	}
@@ -117,6 +123,9 @@ type meter struct {
 }
 
 func (m meter) Write(b []byte) (int, error) {
+	for m.relay.isStalled.Load() {
+		time.Sleep(10 * time.Millisecond)
+	}
 	moved := m.relay.Moved.Add(int64(len(b)))
 	if cut := m.relay.cutAt.Load(); cut > 0 && moved > cut {
 		m.relay.Break()

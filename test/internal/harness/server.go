@@ -3,8 +3,10 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,6 +62,7 @@ type Server struct {
 	binary  string
 	dir     string
 	address string
+	flags   []string
 
 	mu      sync.Mutex // guards the fields below
 	process *os.Process
@@ -67,13 +70,13 @@ type Server struct {
 }
 
 // Serve starts a server for the rest of the test.
-func Serve(t testing.TB, binary, catalog string) *Server {
+func Serve(t testing.TB, binary, catalog string, flags ...string) *Server {
 	t.Helper()
 	port, err := pgtest.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{t: t, binary: binary, dir: t.TempDir(), address: fmt.Sprint("127.0.0.1:", port)}
+	s := &Server{t: t, binary: binary, flags: flags, dir: t.TempDir(), address: fmt.Sprint("127.0.0.1:", port)}
 	if err := os.WriteFile(filepath.Join(s.dir, "catalog.yaml"), []byte(catalog), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -86,6 +89,11 @@ func Serve(t testing.TB, binary, catalog string) *Server {
 
 // DSN is the server's URL.
 func (s *Server) DSN() string { return "postgres://postgres@" + s.address + "/pgweave?sslmode=disable" }
+
+// DSNOf is the server's URL for a user.
+func (s *Server) DSNOf(user, password string) string {
+	return (&url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: s.address, Path: "pgweave"}).String()
+}
 
 // Client gives a client whose every connection first runs the setup statements.
 func (s *Server) Client(t testing.TB, setup ...string) *Client {
@@ -113,6 +121,7 @@ func (s *Server) start() error {
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(s.binary, "serve", "--catalog", filepath.Join(s.dir, "catalog.yaml"),
 		"--listen", s.address, "--data-dir", filepath.Join(s.dir, "data"))
+	cmd.Args = append(cmd.Args, s.flags...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
 	if err := cmd.Start(); err != nil {
 		return err
@@ -159,6 +168,8 @@ func (s *Server) awaitReady() error {
 		conn, err := pgconn.Connect(ctx, s.DSN())
 		if err == nil {
 			return conn.Close(ctx)
+		} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "28P01" {
+			return nil
 		}
 		if ctx.Err() != nil || s.exitsWithin(20*time.Millisecond) {
 			return err

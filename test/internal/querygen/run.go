@@ -26,6 +26,14 @@ type Run struct {
 	Connect func(t testing.TB, setup ...string) *harness.Client
 	// Modes are the settings under each of which every query runs.
 	Modes []harness.Mode
+	// Users, if any, take the place of Reference and Connect. Each query runs as one after another.
+	Users []User
+}
+
+// A User has a reference of their own, which holds what they may see.
+type User struct {
+	Name, Reference string
+	Connect         func(t testing.TB, setup ...string) *harness.Client
 }
 
 // Existing gives a test for the functions that a PostgreSQL has, for New.
@@ -44,20 +52,45 @@ func Existing(t testing.TB, dsn string) func(signature string) bool {
 	return func(signature string) bool { return exists[signature] }
 }
 
-// A worker has one connection to each side for each zone and mode.
-type worker struct {
+// A worker has a seat for each user.
+type worker []seat
+
+// A seat has one connection to each side for each zone and mode.
+type seat struct {
+	user       string
 	modes      []harness.Mode
 	references map[string]*harness.Client
 	subjects   map[string][]*harness.Client
 }
 
-func (r Run) newWorker(t *testing.T) worker {
-	w := worker{modes: r.Modes, references: map[string]*harness.Client{}, subjects: map[string][]*harness.Client{}}
+func (r Run) newWorker(t *testing.T) (w worker) {
+	if r.Users == nil {
+		r.Users = []User{{Reference: r.Reference, Connect: r.Connect}}
+	}
+	for _, u := range r.Users {
+		w = append(w, u.newSeat(t, r.Modes))
+	}
+	return w
+}
+
+// try gives the worst verdict of any user, and the last one's reference's answer.
+func (w worker) try(q Query) (worst verdict, want harness.Answer) {
+	for _, s := range w {
+		var v verdict
+		if v, want = s.try(q); v.outcome > worst.outcome {
+			worst, worst.reason = v, strings.TrimSpace(s.user+" "+v.reason)
+		}
+	}
+	return worst, want
+}
+
+func (u User) newSeat(t *testing.T, modes []harness.Mode) seat {
+	w := seat{user: u.Name, modes: modes, references: map[string]*harness.Client{}, subjects: map[string][]*harness.Client{}}
 	for _, zone := range zones {
 		set := "SET TimeZone = " + quote(zone)
-		w.references[zone] = harness.NewClient(t, r.Reference, set)
-		for _, mode := range r.Modes {
-			subject := r.Connect(t, set, mode.Set)
+		w.references[zone] = harness.NewClient(t, u.Reference, set)
+		for _, mode := range modes {
+			subject := u.Connect(t, set, mode.Set)
 			subject.Timeout = 30 * time.Second
 			w.subjects[zone] = append(w.subjects[zone], subject)
 		}
@@ -66,7 +99,7 @@ func (r Run) newWorker(t *testing.T) worker {
 }
 
 // try gives the worst verdict of any mode.
-func (w worker) try(q Query) (worst verdict, want harness.Answer) {
+func (w seat) try(q Query) (worst verdict, want harness.Answer) {
 	reference := w.references[q.Zone]
 	want = reference.Ask(q.Query)
 	for i, subject := range w.subjects[q.Zone] {

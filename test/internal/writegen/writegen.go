@@ -193,7 +193,7 @@ func (g *generator) write() string {
 	if g.IntN(5) == 0 {
 		return g.keyless()
 	}
-	return makers[g.IntN(len(makers))]() + g.maybe(12, " RETURNING t.*, t.qty * 2")
+	return makers[g.IntN(len(makers))]() + g.maybe(6, g.pick(" RETURNING t.*, t.qty * 2", " RETURNING t.name", " RETURNING 1"))
 }
 
 // sequence gives so many writes, some of them inside transactions.

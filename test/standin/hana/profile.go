@@ -31,10 +31,12 @@ func views() map[string]sql.View {
 	const (
 		name    = " NVARCHAR(256)"
 		owner   = "SCHEMA_NAME" + name + ", TABLE_NAME" + name + ", "
-		columns = "COLUMN_NAME" + name + ", POSITION INTEGER, DATA_TYPE_NAME NVARCHAR(16), LENGTH INTEGER, SCALE INTEGER, IS_NULLABLE NVARCHAR(5), COMMENTS NVARCHAR(5000)"
-		listed  = `SELECT schema_name, o.name, c.name, position, type,
+		columns = "COLUMN_NAME" + name + ", POSITION INTEGER, DATA_TYPE_NAME NVARCHAR(16), LENGTH INTEGER, SCALE INTEGER, IS_NULLABLE NVARCHAR(5), COMMENTS NVARCHAR(5000)" +
+			", DEFAULT_VALUE NVARCHAR(5000), GENERATION_TYPE NVARCHAR(32)"
+		listed = `SELECT schema_name, o.name, c.name, position, type,
 			CASE WHEN type = 'DECIMAL' AND precision = 0 THEN 34 ELSE greatest(length, precision) END,
-			CASE WHEN precision > 0 THEN scale END, upper(nullable::text), c.comment
+			CASE WHEN precision > 0 THEN scale END, upper(nullable::text), c.comment,
+			CASE WHEN has_default THEN '?' END, CASE WHEN identity THEN 'BY DEFAULT AS IDENTITY' END
 			FROM standin.objects o JOIN standin.columns c ON table_id = o.id WHERE `
 		keyed = ` FROM standin.objects o JOIN standin.keys k ON k.table_id = o.id CROSS JOIN unnest(positions, target_positions) WITH ORDINALITY p(own, other, n)
 			JOIN standin.columns c ON c.table_id = o.id AND c.position = own `

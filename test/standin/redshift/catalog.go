@@ -16,10 +16,10 @@ func views() map[string]vs.View {
 	tables := view("table_catalog name, table_schema name, table_name name, table_type varchar, remarks varchar(max)",
 		"SELECT database, schema_name, name, CASE WHEN is_view THEN 'VIEW' ELSE 'BASE TABLE' END, comment FROM standin.objects"+here)
 	columns := view(`table_catalog name, table_schema name, table_name name, column_name name, ordinal_position int, is_nullable varchar, data_type varchar,
-		character_maximum_length int, numeric_precision int, numeric_scale int, collation_name name, remarks varchar(max)`,
+		character_maximum_length int, numeric_precision int, numeric_scale int, collation_name name, remarks varchar(max), column_default varchar`,
 		`SELECT database, schema_name, table_name, name, position, CASE WHEN nullable THEN 'YES' ELSE 'NO' END, long_name, nullif(length, 0),
 		CASE type WHEN 'int2' THEN 16 WHEN 'int4' THEN 32 WHEN 'int8' THEN 64 WHEN 'float4' THEN 24 WHEN 'float8' THEN 53 ELSE nullif(precision, 0) END,
-		CASE WHEN precision > 0 THEN scale END, nullif(collation_name, ''), comment FROM rs.columns`+here)
+		CASE WHEN precision > 0 THEN scale END, nullif(collation_name, ''), comment, CASE WHEN has_default OR identity THEN '?' END FROM rs.columns`+here)
 	const ofKeys = " FROM standin.keys k JOIN standin.objects o ON o.id = table_id"
 	return map[string]vs.View{
 		"pg_catalog.svv_tables": tables, "information_schema.tables": tables, "pg_catalog.svv_columns": columns, "information_schema.columns": columns,
@@ -31,16 +31,17 @@ func views() map[string]vs.View {
 		"pg_catalog.pg_class_info": view("reloid oid, relname name, relnamespace oid, reltuples real, reldiststyle smallint, releffectivediststyle smallint",
 			"SELECT id, name, schema_id, row_count, least(style, 9), style FROM rs.tables"+here),
 		"pg_catalog.pg_attribute": view(`attrelid oid, attname name, atttypid oid, attnum smallint, atttypmod int, attnotnull bool, attisdropped bool,
-			attisdistkey bool, attsortkeyord int`,
-			"SELECT table_id, name, oid, position, modifier, NOT nullable, false, distributes, sort_position FROM rs.columns"+here),
+			attisdistkey bool, attsortkeyord int, attencodingtype smallint`,
+			"SELECT table_id, name, oid, position, modifier, NOT nullable, false, distributes, sort_position, encoding FROM rs.columns"+here),
 		"pg_catalog.pg_constraint": view("oid oid, conname name, connamespace oid, contype char, conrelid oid, confrelid oid, conkey _int2, confkey _int2",
 			"SELECT k.id, k.name, schema_id, lower(left(kind, 1)), table_id, COALESCE(target_id, 0), positions, target_positions"+ofKeys+here),
 		"pg_catalog.pg_description": view("objoid oid, classoid oid, objsubid int, description varchar(max)",
 			"SELECT id, 1259, 0, comment FROM standin.objects"+here+" AND comment IS NOT NULL"+
 				" UNION ALL SELECT table_id, 1259, position, comment FROM rs.columns"+here+" AND comment IS NOT NULL"),
 		// Above a tenth of the rows, n_distinct is minus their share.
-		"pg_catalog.pg_stats": view("schemaname name, tablename name, attname name, null_frac real, n_distinct real",
-			`SELECT schema_name, table_name, name, 1 - standin.measure(table_id, 'count(c' || position || ')')::real / n, CASE WHEN 10 * d > n THEN -d::real / n ELSE d END
+		"pg_catalog.pg_stats": view("schemaname name, tablename name, attname name, null_frac real, n_distinct real, most_common_freqs varchar",
+			`SELECT schema_name, table_name, name, 1 - standin.measure(table_id, 'count(c' || position || ')')::real / n, CASE WHEN 10 * d > n THEN -d::real / n ELSE d END,
+			'{' || rs.commonest(table_id, position)::real / n || '}'
 			FROM rs.columns, standin.measure(table_id, 'count(*)') n, standin.measure(table_id, 'count(DISTINCT c' || position || ')') d`+here+" AND NOT is_view AND n > 0"),
 		"pg_catalog.svv_table_info": view(`database name, schema name, table_id oid, "table" name, diststyle varchar, sortkey1 varchar, tbl_rows numeric(38,0), estimated_visible_rows numeric(38,0)`,
 			`SELECT database, schema_name, id, name, CASE style WHEN 0 THEN 'EVEN' WHEN 8 THEN 'ALL' WHEN 10 THEN 'AUTO(ALL)'
@@ -82,6 +83,10 @@ func (r rules) systemFunctions() functions {
 		"PG_LAST_COPY_COUNT": {Write: func(c *vs.Call) vs.Value {
 			return r.fitted(bigint, "%s", cmp.Or(c.Session.Settings[lastCopyCount], "0"))
 		}},
+		"PG_LAST_UNLOAD_COUNT": {Write: func(c *vs.Call) vs.Value {
+			return r.fitted(bigint, "%s", cmp.Or(c.Session.Settings[lastUnloadCount], "0"))
+		}},
+		"FORMAT_ENCODING": r.postgres("rs.format_encoding", "i", name),
 		"CURRENT_SETTING": {Min: 1, Max: 1, Write: func(c *vs.Call) vs.Value {
 			if c.Args[0].Literal == nil {
 				return noOperator(c.Name, c.Args...)

@@ -104,6 +104,8 @@ func (c *conn) command(ctx context.Context, st *vs.Statement, to vs.Receiver) st
 		c.postgres(ctx, verb)
 	case verb == "COPY":
 		c.copy(ctx, st)
+	case verb == "UNLOAD":
+		c.unload(ctx, st.Tokens)
 	case verb == "ANALYZE":
 		c.postgres(ctx, verb)
 	case c.shown(st) != nil:

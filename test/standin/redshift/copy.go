@@ -30,7 +30,7 @@ var copyOptions = map[string]int{
 // lastCopyCount is a key of a session's settings that no SET can name.
 const lastCopyCount = "last copy count"
 
-// A copying is one COPY.
+// A copying is one COPY or UNLOAD.
 type copying struct {
 	table, columns   []string
 	from             string
@@ -55,15 +55,19 @@ func (c *conn) parseCopy(tokens []vs.Token) *copying {
 		}
 	}
 	job.from = tokens[end].Text
-	for rest := tokens[end+1:]; len(rest) > 0; {
+	job.parseOptions(tokens[end+1:], copyOptions)
+	return job
+}
+
+func (job *copying) parseOptions(rest []vs.Token, options map[string]int) {
+	for len(rest) > 0 {
 		name := strings.ToUpper(rest[0].Text)
-		operands, known := copyOptions[name]
+		operands, known := options[name]
 		if !known || operands >= len(rest) {
 			vs.Reject(vs.Syntax, "syntax error at or near %q", rest[0].Text)
 		}
 		job.options[name], rest = rest[operands].Text, rest[operands+1:]
 	}
-	return job
 }
 
 // connect reaches only the server on loopback that the environment names.

@@ -36,6 +36,8 @@ CREATE FUNCTION rs.add_years(t timestamp, n int) RETURNS timestamp IMMUTABLE STR
 CREATE VIEW rs.columns AS
   SELECT c.*, o.database, o.schema_name, o.name AS table_name, o.is_view, t.oid, t.long_name,
     CASE type WHEN 'numeric' THEN (c.precision << 16) + c.scale + 4 ELSE COALESCE(nullif(length, 0) + 4, -1) END AS modifier,
+    CASE WHEN c.options ~ 'ENCODE (RAW|BYTEDICT|ZSTD|AZ64)' THEN array_position('{RAW,BYTEDICT,LZO,ZSTD,AZ64}', substring(c.options FROM 'ENCODE (\w+)'))
+      ELSE 3 END AS encoding,
     c.options ~ 'DISTKEY' OR strpos(upper(o.options), 'DISTKEY ( ' || upper(c.name) || ' )') > 0 AS distributes,
     CASE WHEN c.options ~ 'SORTKEY' THEN 1
       ELSE COALESCE(array_position(string_to_array(upper(substring(o.options FROM 'SORTKEY \( (.*?) \)')), ' , '), upper(c.name)), 0) END AS sort_position
@@ -56,3 +58,8 @@ CREATE FUNCTION rs.constraint_text(key_id int) RETURNS text STABLE LANGUAGE sql
   RETURN (SELECT kind || ' (' || rs.names(table_id, positions) || ')'
       || COALESCE(' REFERENCES ' || quote_ident(o.schema_name) || '.' || quote_ident(o.name) || '(' || rs.names(target_id, target_positions) || ')', '')
     FROM standin.keys k LEFT JOIN standin.objects o ON o.id = target_id WHERE k.id = key_id);
+CREATE FUNCTION rs.format_encoding(encoding int) RETURNS text IMMUTABLE LANGUAGE sql RETURN ('{none,bytedict,lzo,zstd,az64}'::text[])[encoding];
+-- How many rows have a column's most frequent value.
+CREATE FUNCTION rs.commonest(table_id int, place int) RETURNS bigint STABLE LANGUAGE plpgsql AS $$
+DECLARE n bigint;
+BEGIN EXECUTE format('SELECT count(c%s) FROM data.t%s GROUP BY c%1$s ORDER BY 1 DESC LIMIT 1', place, table_id) INTO n; RETURN n; END $$;

@@ -22,10 +22,10 @@ func (c *conn) batch(ctx context.Context, sql string, params map[string]vs.Value
 	}
 	for _, st := range statements {
 		count, status, command := int64(0), doneMore, 0
-		switch st.Verb {
-		case "":
+		switch {
+		case st.Verb == "":
 			err = c.command(ctx, st, params)
-		case "SELECT":
+		case st.Verb == "SELECT", st.HasOutput():
 			count, err = c.query(ctx, st, params)
 			command = selectCommand
 		default:

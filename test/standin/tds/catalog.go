@@ -18,14 +18,14 @@ const (
 	ofColumns = " FROM standin.columns c JOIN standin.objects o ON o.id = table_id JOIN tsql.types t ON t.name = type WHERE database = {database}"
 
 	columnList = `name sysname, object_id int, column_id int, system_type_id tinyint, user_type_id int, max_length smallint, precision tinyint,
-		scale tinyint, collation_name sysname, is_nullable bit, is_identity bit, is_computed bit, is_hidden bit`
+		scale tinyint, collation_name sysname, is_nullable bit, is_identity bit, is_computed bit, is_hidden bit, default_object_id int`
 	systemTypeID = "CASE WHEN t.id BETWEEN 128 AND 130 THEN 240 ELSE t.id END"
 	columns      = `SELECT c.name, table_id, position, ` + systemTypeID + `, t.id,
 		CASE WHEN type IN ('nchar', 'nvarchar') THEN greatest(2 * length, -1) WHEN bytes = 8000 THEN length
 			WHEN type IN ('decimal', 'numeric') THEN CASE WHEN c.precision < 10 THEN 5 WHEN c.precision < 20 THEN 9 WHEN c.precision < 29 THEN 13 ELSE 17 END
 			WHEN t.scale = 7 THEN bytes - (c.scale < 5)::int - (c.scale < 3)::int ELSE bytes END,
 		CASE WHEN t.scale = 7 THEN t.precision - 7 + c.scale - (c.scale = 0)::int ELSE c.precision END, c.scale,
-		tsql.collation_name(collation_name), nullable::int, identity::int, 0, 0` + ofColumns
+		tsql.collation_name(collation_name), nullable::int, identity::int, 0, 0, has_default::int` + ofColumns
 	partitions = "SELECT table_id, index_id, 1, standin.measure(table_id, 'count(*)')" + ofIndexes
 )
 

@@ -48,7 +48,7 @@ func (r rules) profile() *vs.Profile {
 	features := vs.Brackets | vs.NationalStrings | vs.HexNumbers | vs.AtParameters | vs.HashTables | vs.CaseBlindNames |
 		vs.OptionalSemicolons | vs.ConvertCalls | vs.LooseMinus | vs.TypedCase | vs.Top | vs.OffsetFetch | vs.NullsLow | vs.OptionalFrom |
 		vs.ValuesTables | vs.Apply | vs.TableHints | vs.GroupingSets | vs.RangeFrames | vs.EnforcedKeys | vs.StatementRollback |
-		vs.JoinedChanges | vs.TargetInFrom | vs.SetDefault
+		vs.JoinedChanges | vs.TargetInFrom | vs.SetDefault | vs.Output
 	if r.major >= 16 {
 		features |= vs.DistinctFrom
 	}

@@ -66,3 +66,35 @@ SELECT w.id, (SELECT 100 / (w.id + s.store_id) FROM erp.stores s ORDER BY s.stor
 
 -- name: quirk-one-column-as-two-rollup-keys
 SELECT a, b, lower(word), c, count(*) FROM (SELECT id AS a, id % 2 AS b, word, id AS c FROM crm.words) w GROUP BY ROLLUP (a, b, lower(word), c);
+
+-- name: quirk-case-guards-a-subquery
+SELECT w.id, CASE WHEN w.id <> 3 THEN (SELECT sum(s.store_id) / (w.id - 3) FROM erp.stores s WHERE s.store_id <= w.id) END,
+  CASE WHEN w.id > 1 THEN 0 ELSE (SELECT s.store_id FROM erp.stores s WHERE s.store_id <= w.id) END,
+  CASE WHEN w.id <> 3 THEN 6 / (w.id - 3) IN (SELECT store_id FROM erp.stores) END FROM crm.words w;
+
+-- name: quirk-coalesce-guards-subqueries
+SELECT w.id, coalesce(nullif(w.id, 2), (SELECT max(6 / (s.store_id - 3)) FROM erp.stores s WHERE s.store_id = w.id AND s.store_id > 2),
+  (SELECT s.store_id FROM erp.stores s WHERE s.store_id = w.id UNION ALL SELECT 6 / (s.store_id - 4) FROM erp.stores s WHERE s.store_id = w.id ORDER BY 1 LIMIT 1),
+  (SELECT s.store_id FROM erp.stores s WHERE s.store_id <= w.id)) FROM crm.words w;
+
+-- name: quirk-or-and-filter-guard-a-subquery
+SELECT sum((SELECT max(6 / (s.store_id - 4)) FROM erp.stores s WHERE s.store_id = w.id)) FILTER (WHERE w.id <> 4) FROM crm.words w
+WHERE w.id = 3 OR (SELECT max(6 / (s.store_id - 3)) FROM erp.stores s WHERE s.store_id = w.id) > 0;
+
+-- name: error-in-a-subquery-that-case-reaches
+SELECT CASE WHEN w.id <> 2 THEN (SELECT max(6 / (s.store_id - 3)) FROM erp.stores s WHERE s.store_id = w.id) END FROM crm.words w;
+
+-- name: quirk-correlated-aggregate-of-no-row
+SELECT (SELECT q.one FROM (
+    SELECT 1, percentile_disc(0.5) WITHIN GROUP (ORDER BY 1::float8 / (s.store_id - 3)) FROM erp.stores s WHERE s.store_id = c.region_id) q(one, median)
+  WHERE q.one = c.customer_id ORDER BY format('%L', q.median) LIMIT 1)
+FROM crm.customers c WHERE c.customer_id < 0;
+
+-- name: quirk-null-guards-a-subquery
+SELECT w.id FROM crm.words w WHERE NULL OR w.id::numeric IN (SELECT trim_scale(u.n) FROM (
+  SELECT store_id / 7.0 FROM erp.stores UNION SELECT dense_rank() OVER (PARTITION BY max(s.area_m2) + 0::float8)
+  FROM erp.stores s JOIN erp.stores t USING (store_id) WHERE s.store_id = w.id) u(n));
+
+-- name: quirk-dense-rank-without-an-order
+SELECT s.store_id, dense_rank() OVER () FROM crm.words w, erp.stores s LEFT JOIN generate_series(0, -1) g(id) ON g.id = s.store_id
+WHERE s.store_id <= 12 AND gcd(w.id, s.store_id) = 2;

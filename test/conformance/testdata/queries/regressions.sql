@@ -53,3 +53,6 @@ SELECT z::text, (SELECT z::text FROM crm.regions LIMIT 1) FROM (SELECT (store_id
 
 -- name: more-keys-than-one-list-holds
 SELECT count(*), sum(s.quantity) FROM dwh.sales s JOIN erp.returns r USING (sale_id) WHERE r.refund > 100;
+
+-- name: correlated-condition-beside-a-constant
+SELECT w.id FROM erp.words w WHERE w.id IN (SELECT 1 FROM erp.stores s WHERE s.store_id = w.id) OR w.id = 3;

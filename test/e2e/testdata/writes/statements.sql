@@ -95,6 +95,19 @@ UPDATE a.items SET qty = 0 FROM b.news
 UPDATE a.heap SET v = 'z' WHERE k IN (SELECT id FROM b.twice)
 UPDATE a.parts SET region = 2 WHERE id IN (SELECT id FROM b.twice)
 UPDATE a.auto SET twice = 1
+UPDATE a.items i SET (name, price) = (SELECT n.name, n.price FROM b.news n WHERE n.id = i.id)
+UPDATE a.items i SET (qty, name) = (SELECT count(*), max(v) FROM a.heap WHERE k = i.id), price = 0 RETURNING *
+UPDATE a.items i SET (price, name) = (SELECT qty, name FROM b.news WHERE id > i.id ORDER BY price DESC NULLS LAST, id LIMIT 1 OFFSET 1)
+UPDATE a.heap SET (k, v) = (SELECT * FROM a.heap h WHERE h.k = heap.k LIMIT 1)
+UPDATE a.heap SET (k, v) = (SELECT id, n FROM b.twice WHERE id = k)
+UPDATE a.heap SET (k, v) = (SELECT 1)
+UPDATE a.heap SET (k, v) = (SELECT '1', 2)
+UPDATE a.heap SET (k) = (SELECT id FROM b.news ORDER BY id LIMIT 1)
+UPDATE a.heap SET (k, v) = (SELECT max(heap.k), 'x')
+UPDATE a.heap SET (k, v) = ARRAY(SELECT 1)
+WITH n AS (SELECT * FROM b.news) UPDATE a.heap SET (v, k) = (SELECT name, qty FROM n WHERE id = k)
+MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN MATCHED THEN UPDATE SET (qty, name) = (SELECT count(*), min(v) FROM a.heap WHERE k = n.id)
+INSERT INTO a.items (id) VALUES (1) ON CONFLICT (id) DO UPDATE SET (qty, name) = (SELECT count(*), min(v) FROM a.heap WHERE k = excluded.id)
 UPDATE a.cheap SET name = n.name FROM b.news n WHERE n.id = cheap.id + 1
 WITH x AS (SELECT id FROM b.news) UPDATE a.items SET qty = (SELECT count(*) FROM x) FROM x WHERE x.id = items.id
 WITH x AS (SELECT k FROM a.heap) UPDATE a.items SET qty = (SELECT count(*) FROM x) WHERE id IN (TABLE x)

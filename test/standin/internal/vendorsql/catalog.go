@@ -144,9 +144,9 @@ func (t *translator) createTable(st *Statement) string {
 	sql += fmt.Sprintf("; INSERT INTO standin.tables VALUES (%d, %d, %s, %s, %t, NULL, %s); INSERT INTO standin.columns VALUES ",
 		created.id, schema, Quote(t.key(name.name)), Quote(name.name), st.Verb == "CREATE VIEW", Quote(st.text))
 	return sql + join(created.columns, func(i int, c Column) string {
-		return fmt.Sprintf("(%d, %d, %s, %s, %d, %d, %d, %d, %s, %t, %t, nullif(%s, ''), %s)", created.id, i+1, Quote(c.Name),
+		return fmt.Sprintf("(%d, %d, %s, %s, %d, %d, %d, %d, %s, %t, %t, nullif(%s, ''), %s, %t)", created.id, i+1, Quote(c.Name),
 			Quote(c.Type.Name), c.Type.Kind, c.Type.Length, c.Type.Precision, c.Type.Scale, Quote(c.Type.Collation),
-			c.Nullable, c.identity, Quote(definitions[i].comment), Quote(definitions[i].options))
+			c.Nullable, c.identity, Quote(definitions[i].comment), Quote(definitions[i].options), definitions[i].fallback != nil)
 	}) + t.createKeys(created, st)
 }
 

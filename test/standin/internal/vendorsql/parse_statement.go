@@ -16,12 +16,16 @@ type Statement struct {
 	alias       string // of the target
 	from        []*source
 	whens       []when
+	output      []*expr
 	definitions []definition
 	keys        []tableKey
 	temporary   bool
 	conditional bool   // IF EXISTS or IF NOT EXISTS
 	text        string // a table's options, or a comment
 }
+
+// HasOutput reports whether the statement is an INSERT that returns rows.
+func (s *Statement) HasOutput() bool { return s.output != nil }
 
 // Words gives the statement's Tokens apart by blanks, with bare words in upper case.
 func (s *Statement) Words() string { return spell(s.Tokens) }
@@ -117,7 +121,10 @@ func (p *parser) insert(s *Statement) {
 	p.require(p.accept("INTO") || p.has(OptionalSemicolons))
 	s.Table = p.path()
 	p.hints("WITH")
-	if s.Columns = p.optionalNames(); !p.accept("VALUES") {
+	if s.Columns = p.optionalNames(); p.acceptIf(Output, "OUTPUT") {
+		s.output = commas(p, p.expr)
+	}
+	if !p.accept("VALUES") {
 		s.query = p.query()
 	} else if s.query = p.values(); p.MaxInsertRows > 0 && len(s.query.rows) > p.MaxInsertRows {
 		Reject(TooManyRows, "the number of row value expressions in the INSERT statement exceeds the maximum of %d", p.MaxInsertRows)

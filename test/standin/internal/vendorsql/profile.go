@@ -106,6 +106,7 @@ const (
 	JoinedChanges // UPDATE … FROM, and DELETE … USING
 	TargetInFrom  // that FROM may list the target under an alias, and DELETE has FROM in place of USING
 	SetDefault    // SET c = DEFAULT
+	Output        // INSERT … OUTPUT INSERTED.c
 	WholeMerge    // MERGE has both clauses, no conditions, no alias for its target, and a table as its source
 
 	EnforcedKeys      // PRIMARY KEY and UNIQUE refuse duplicates

@@ -13,7 +13,7 @@ CREATE TABLE standin.tables (
 CREATE TABLE standin.columns (
   table_id int REFERENCES standin.tables ON DELETE CASCADE, position int, name text,
   type text, kind int, length int, precision int, scale int, collation_name text,
-  nullable boolean, identity boolean, comment text, options text,
+  nullable boolean, identity boolean, comment text, options text, has_default boolean,
   PRIMARY KEY (table_id, position));
 CREATE TABLE standin.keys (
   id int DEFAULT nextval('standin.ids'), table_id int REFERENCES standin.tables ON DELETE CASCADE, name text,

@@ -27,7 +27,23 @@ func (t *translator) statement(st *Statement) result {
 	if st.conditional && s.find(t.ctx, st.Table) == nil {
 		return result{}
 	}
-	return result{sql: t.change(s.mustFind(t.ctx, st.Table), st)}
+	target := s.mustFind(t.ctx, st.Table)
+	if st.HasOutput() {
+		return t.output(target, st)
+	}
+	return result{sql: t.change(target, st)}
+}
+
+func (t *translator) output(target *table, st *Statement) result {
+	_, row := t.derive(result{columns: target.columns})
+	from, values := fmt.Sprintf(" FROM inserted r%d", t.aliases), make([]Value, len(st.output))
+	s := &scope{aggregatesBarred: true, tables: []boundTable{{"INSERTED", target.columns, row}}}
+	for i, e := range st.output {
+		values[i] = t.settle(t.value(s, e))
+	}
+	r := project(make([]Column, len(values)), values, from)
+	r.sql = "WITH inserted AS (" + t.change(target, st) + " RETURNING *) " + r.sql
+	return r
 }
 
 func (t *translator) change(target *table, st *Statement) string {

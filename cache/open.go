@@ -1,0 +1,159 @@
+package cache
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pgweave/pgweave/cache/internal/disk"
+	"github.com/pgweave/pgweave/cache/internal/results"
+	"github.com/pgweave/pgweave/cache/internal/share"
+	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/engine"
+	"github.com/pgweave/pgweave/internal/registry"
+)
+
+const (
+	folderName = "cached_tables"
+	// mostRefreshes run at once, each with an engine of its own.
+	mostRefreshes = 4
+)
+
+// None is the caches of no catalog, from which the first one's come by Next.
+func None(ctx context.Context, o Options) *Caches {
+	l := &lasting{options: o, refreshing: make(chan struct{}, mostRefreshes), changes: map[catalog.Name]uint64{}, writes: map[string]uint64{}}
+	l.background, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return &Caches{lasting: l, catalog: &catalog.Catalog{}, stopTidying: func() {}}
+}
+
+// Next prepares the caches of a catalog that may take the place of this one. It fails with catalog.Mistakes.
+func (c *Caches) Next(ctx context.Context, r *registry.Registry) (_ *Caches, err error) {
+	next := &Caches{lasting: c.lasting, registry: r, catalog: r.Catalog(), keepers: map[catalog.Name]*keeper{}}
+	for name, config := range next.catalog.Caches() {
+		next.keepers[name] = newKeeper(next, name, config)
+	}
+	if err := next.mistakes(ctx).Err(); err != nil {
+		return nil, err
+	}
+	if next.store = c.store; next.catalog.CacheStore == "" {
+		next.store = nil
+	} else if next.catalog.CacheStore != c.catalog.CacheStore {
+		if next.store, err = share.Open(ctx, next.catalog.CacheStore); err != nil {
+			return nil, err
+		}
+	}
+	if c.options.DataDir != "" {
+		if err := next.openFolder(); err != nil {
+			return nil, err
+		}
+	}
+	if config := next.catalog.ResultCache; config != nil {
+		next.results, err = results.New(time.Duration(config.TTL), int64(config.Size))
+	}
+	return next, err
+}
+
+func (c *Caches) openFolder() (err error) {
+	if err := c.findOwner(); err != nil {
+		return err
+	}
+	path := filepath.Join(c.options.DataDir, folderName)
+	var names []string
+	for name := range c.keepers {
+		names = append(names, name.String())
+	}
+	switch {
+	case c.opened == nil && names == nil:
+		return os.RemoveAll(path)
+	case c.opened == nil:
+		c.opened, err = disk.Open(engine.Options{Folder: path, TempDir: c.options.TempDir, Budget: c.options.Budget}, names, c.options.Log)
+	}
+	if names != nil {
+		c.folder = c.opened
+	}
+	return err
+}
+
+// TakeOver loads what is stored and starts the refreshes. A cache that means the same as before goes on undisturbed.
+func (c *Caches) TakeOver(ctx context.Context, before *Caches) {
+	before.stopTidying()
+	for name, k := range before.keepers {
+		if own := c.keepers[name]; own != nil && c.store == before.store && k.isLike(ctx, own) {
+			c.keepers[name] = k
+		} else if k.dismiss(); own == nil && c.opened != nil {
+			c.opened.Forget(name.String())
+		}
+	}
+	c.substitutes = slices.DeleteFunc(c.sortedKeepers(), func(k *keeper) bool { return !k.config.Substitute })
+	c.dropUndeclared()
+	if c.folder == nil {
+		return
+	}
+	var loading sync.WaitGroup
+	for name, k := range c.keepers {
+		if before.keepers[name] != k {
+			// What fails here is tried again, and reported, by the keeper's first round.
+			loading.Go(func() { _, _ = k.catchUp(ctx) })
+		}
+	}
+	loading.Wait()
+	for name, k := range c.keepers {
+		if k.latest.Store(c); before.keepers[name] != k {
+			k.start()
+		}
+	}
+}
+
+// isLike reports whether a keeper holds, and would go on to hold, the rows that a new catalog's would.
+func (k *keeper) isLike(ctx context.Context, other *keeper) bool {
+	def, err := other.define(ctx, other.caches.registry.Snapshot())
+	id := k.defined.Load()
+	return err == nil && id != nil && *id == def.id && registry.Alike(k.config, other.config)
+}
+
+func (k *keeper) start() {
+	ctx, stop := context.WithCancel(k.caches.background)
+	k.stop = stop
+	k.caches.workers.Go(func() {
+		defer close(k.stopped)
+		k.work(ctx)
+	})
+}
+
+// dismiss ends a keeper's work. Queries that hold its edition finish on it.
+func (k *keeper) dismiss() {
+	if k.stop == nil {
+		return
+	}
+	k.stop()
+	<-k.stopped
+	if e := k.hold(); e != nil {
+		k.retire(e)
+		e.Release()
+	}
+}
+
+// Retire frees what only this catalog's queries used, once they have ended.
+func (c *Caches) Retire() {
+	if c.results != nil {
+		c.results.Close()
+	}
+}
+
+// Stop ends the refreshes of all catalogs.
+func (c *Caches) Stop() {
+	c.stop()
+	c.workers.Wait()
+}
+
+// Close follows Stop, and the Retire of each catalog's caches.
+func (c *Caches) Close() {
+	if c.opened != nil {
+		if err := c.opened.Close(); err != nil {
+			c.options.Log.Warn("cannot close the cached tables", "error", err)
+		}
+	}
+}

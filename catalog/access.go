@@ -1,0 +1,152 @@
+package catalog
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgweave/pgweave/internal/sqlerr/nearname"
+)
+
+// Auth says who may log in beside the catalog's users.
+type Auth struct {
+	LDAP *LDAP `json:"ldap" jsonschema_description:"A directory that checks passwords and has groups."`
+}
+
+// LDAP is a directory of users.
+type LDAP struct {
+	URL       string           `json:"url" jsonschema_description:"ldaps://HOST or ldap://HOST. Beyond loopback the latter uses StartTLS."`
+	UserDN    string           `json:"user_dn" jsonschema_description:"A user's entry, with {user} for the name."`
+	Groups    map[string]Texts `json:"groups,omitempty" jsonschema_description:"Groups, by cn or by full DN, each with its role or roles."`
+	GroupBase string           `json:"group_base,omitempty" jsonschema_description:"Where groups are searched. By default, the dc parts of user_dn."`
+	CA        string           `json:"ca,omitempty" jsonschema_description:"A PEM file of the authorities that vouch for the directory. By default, the system's."`
+	Place     Place            `json:"-"`
+}
+
+// A User is one who may log in, or be impersonated.
+type User struct {
+	Password   Secret            `json:"password,omitempty" jsonschema_description:"A password, or a verifier from pgweave passwd. Without one, only LDAP can let the user in."`
+	Roles      []string          `json:"roles,omitempty" jsonschema_description:"The roles that the user holds."`
+	Attributes map[string]string `json:"attributes,omitempty" jsonschema_description:"What pgweave.attribute gives for the user."`
+	Place      Place             `json:"-"`
+}
+
+// A Role is what its holders may see and do.
+type Role struct {
+	Admin       bool                  `json:"admin,omitempty" jsonschema_description:"Whether its holders may do everything, with no filter or mask."`
+	Select      []Pattern             `json:"select,omitempty" jsonschema_description:"The tables and views that may be read."`
+	Write       []Pattern             `json:"write,omitempty" jsonschema_description:"The tables that may be changed, made and dropped."`
+	Run         []Pattern             `json:"run,omitempty" jsonschema_description:"The caches that may be refreshed, and the loads that may be run."`
+	Rows        map[Name]string       `json:"rows,omitempty" jsonschema_description:"Tables and views, each with the condition that a row must pass."`
+	Masks       map[ColumnName]string `json:"masks,omitempty" jsonschema_description:"Columns, each with the expression that is shown in its place."`
+	Impersonate []string              `json:"impersonate,omitempty" jsonschema_description:"Allows SET SESSION AUTHORIZATION to users who hold only these roles."`
+	Limits      RoleLimits            `json:"limits,omitzero" jsonschema_description:"What the role's holders may use."`
+	Place       Place                 `json:"-"`
+}
+
+// TLS says how clients' connections are encrypted.
+type TLS struct {
+	Cert     string `json:"cert,omitempty" jsonschema_description:"A PEM file with the server's certificate, then those that vouch for it."`
+	Key      string `json:"key,omitempty" jsonschema_description:"A PEM file with the certificate's key."`
+	Required bool   `json:"required,omitempty" jsonschema:"default=true" jsonschema_description:"Whether clients beyond loopback must use TLS."`
+	Place    Place  `json:"-"`
+}
+
+// Audit says where statements, logins and denials are recorded.
+type Audit struct {
+	File string `json:"file,omitempty" jsonschema_description:"The log. By default, audit.jsonl in the data folder."`
+	Size Bytes  `json:"size,omitempty" jsonschema:"default=100MB" jsonschema_description:"The size at which the log is set aside and a new one begun."`
+	Keep int    `json:"keep,omitempty" jsonschema:"minimum=1,maximum=100000,default=20" jsonschema_description:"How many logs that were set aside are kept."`
+}
+
+// IsOpen reports whether anyone may connect, as an admin.
+func (c *Catalog) IsOpen() bool { return c.Users == nil && c.Auth == nil }
+
+// RequiresTLS reports whether clients beyond loopback must use TLS.
+func (c *Catalog) RequiresTLS() bool { return c.TLS == nil || c.TLS.Required }
+
+func (l *loader) mergeAccess(c, part *Catalog) {
+	if part.Users != nil {
+		mergeEntries(l, &c.Users, part.Users, "user", func(u *User) Place { return u.Place })
+	}
+	if part.Roles != nil {
+		mergeEntries(l, &c.Roles, part.Roles, "role", func(r *Role) Place { return r.Place })
+	}
+	mergeOnce(l, &c.Auth, part.Auth, part.Place, "auth")
+	mergeOnce(l, &c.TLS, part.TLS, part.Place, "tls")
+	mergeOnce(l, &c.Audit, part.Audit, part.Place, "audit")
+}
+
+func (l *loader) validateAccess(c *Catalog) {
+	for name, user := range c.Users {
+		if len(name) > maxName {
+			l.fail(user.Place, "the name of a user is longer than %d bytes", maxName)
+		}
+		l.validateRoleNames(c, "user "+shown(name), user.Roles, user.Place.Of("roles"))
+	}
+	for name, role := range c.Roles {
+		l.validateRole(c, "role "+shown(name), role)
+		if c.IsOpen() && !l.partial {
+			l.fail(role.Place, `role %s would bind no one: without "users" or "auth", everyone is an admin`, shown(name))
+		}
+	}
+	if c.Auth != nil && c.Auth.LDAP != nil {
+		l.validateLDAP(c, c.Auth.LDAP)
+	}
+	if t := c.TLS; t != nil {
+		if (t.Cert == "") != (t.Key == "") || t.Cert == "" && t.Required {
+			l.fail(t.Place, `tls needs both "cert" and "key", or neither and "required: false"`)
+		}
+		l.locate(&t.Cert, &t.Key)
+	}
+	if c.Audit != nil {
+		l.locate(&c.Audit.File)
+	}
+}
+
+// locate makes absolute the paths that are given.
+func (l *loader) locate(paths ...*string) {
+	for _, path := range paths {
+		if *path != "" {
+			*path = absolute(below(l.dir, *path))
+		}
+	}
+}
+
+func (l *loader) validateRoleNames(c *Catalog, owner string, names []string, at Place) {
+	for i, name := range names {
+		if c.Roles[name] == nil && name != "" && !l.partial {
+			l.fail(at.Of(strconv.Itoa(i)), "%s: there is no role %s%s", owner, shown(name), nearname.Hint(name, slices.Collect(maps.Keys(c.Roles))))
+		}
+	}
+}
+
+func (l *loader) validateRole(c *Catalog, owner string, r *Role) {
+	l.validateRoleNames(c, owner, r.Impersonate, r.Place.Of("impersonate"))
+	if r.Admin && len(r.Rows)+len(r.Masks) > 0 {
+		l.fail(r.Place.Of("admin"), `%s is an admin, for whom "rows" and "masks" do not hold`, owner)
+	}
+	for key, patterns := range map[string][]Pattern{"select": r.Select, "write": r.Write} {
+		for i, p := range patterns {
+			if p.first != nil && p.second == nil && p.text != "*" {
+				l.fail(r.Place.Of(key, strconv.Itoa(i)), `%s: %s needs a schema and a table, as in %s.*`, owner, p, p)
+			}
+		}
+	}
+}
+
+func (l *loader) validateLDAP(c *Catalog, d *LDAP) {
+	u, err := url.Parse(d.URL)
+	if d.URL != "" && (err != nil || u.Scheme != "ldap" && u.Scheme != "ldaps" || u.Hostname() == "" || u.User != nil) {
+		l.fail(d.Place.Of("url"), "auth.ldap.url must be ldaps://HOST or ldap://HOST, with a port if need be")
+	}
+	if d.UserDN != "" && !strings.Contains(d.UserDN, "{user}") {
+		l.fail(d.Place.Of("user_dn"), "auth.ldap.user_dn must have {user} in place of the user's name")
+	}
+	for group, roles := range d.Groups {
+		l.validateRoleNames(c, "group "+shown(group), roles, d.Place.Of("groups", group))
+	}
+	l.locate(&d.CA)
+}

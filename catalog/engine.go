@@ -1,0 +1,36 @@
+package catalog
+
+// Engine is what computes beside this process.
+type Engine struct {
+	Trino *Trino `json:"trino" jsonschema_description:"A Trino cluster that reaches the sources which name a trino_catalog."`
+	Place Place  `json:"-"`
+}
+
+// Trino is the cluster that takes the plans which are too large for this machine.
+type Trino struct {
+	URL       Secret   `json:"url" jsonschema_description:"The coordinator, in any form that the dsn of a trino source has."`
+	When      string   `json:"when,omitempty" jsonschema:"enum=auto,enum=always,default=auto" jsonschema_description:"Whether a plan goes there by its estimated size, or whenever it can."`
+	Above     int64    `json:"above,omitempty" jsonschema:"oneof_type=string;integer" jsonschema_description:"With auto, the size from which a plan is too large, such as 20GB. By default, limits.memory."`
+	NeverPush []string `json:"never_push,omitempty" jsonschema_description:"Rules, as EXPLAIN names them, that the cluster is never asked to compute."`
+	Place     Place    `json:"-"`
+}
+
+// validateEngine lets a trino_catalog stand without an engine, so that scale-out can be turned off in one place.
+func (l *loader) validateEngine(c *Catalog) {
+	isReached := false
+	for name, s := range c.Sources {
+		if isReached = isReached || s.TrinoCatalog != ""; s.TrinoCatalog != "" && s.Place.has("path") {
+			l.fail(s.Place.Of("trino_catalog"), "source %q is read by this process, not through Trino; serve Trino's own tables by a source of type trino", name)
+		}
+	}
+	if c.Engine == nil || c.Engine.Trino == nil {
+		return
+	}
+	t := c.Engine.Trino
+	if !isReached && !l.partial && len(l.mistakes) == 0 {
+		l.fail(t.Place, `no source has a "trino_catalog", so nothing could run on the engine`)
+	}
+	if t.When == "always" && t.Place.has("above") {
+		l.fail(t.Place.Of("above"), `"above" is for "when: auto"`)
+	}
+}

@@ -1,0 +1,50 @@
+package catalog
+
+import (
+	"regexp"
+	"strings"
+)
+
+// FileOptions says how files are written, where that cannot be seen from them. A table's take the place of its source's.
+type FileOptions struct {
+	Path       string `json:"path,omitempty" jsonschema_description:"The table's files, below the source's path: a file, a folder or a pattern with *, ** and {a,b}."`
+	Format     string `json:"format,omitempty" jsonschema:"enum=csv,enum=parquet,enum=jsonl,enum=excel,enum=log" jsonschema_description:"By default, what the names' endings say."`
+	Encoding   string `json:"encoding,omitempty" jsonschema_description:"The text's encoding where it is not UTF-8, such as windows-1252."`
+	Delimiter  string `json:"delimiter,omitempty" jsonschema_description:"The sign between a CSV file's fields, or the word tab."`
+	Skip       *int   `json:"skip,omitempty" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"How many lines or rows stand above the header."`
+	Header     string `json:"header,omitempty" jsonschema:"enum=first,enum=none" jsonschema_description:"With first, the first row names the columns whatever it looks like. With none, it is data."`
+	BlankRows  string `json:"blank_rows,omitempty" jsonschema:"enum=skip,enum=keep" jsonschema_description:"With keep, a row whose every field is empty is a row of NULLs."`
+	Decimal    string `json:"decimal,omitempty" jsonschema:"enum=point,enum=comma" jsonschema_description:"The sign before a number's fraction."`
+	DateFormat string `json:"date_format,omitempty" jsonschema_description:"How dates are spelt, such as DD/MM/YYYY."`
+	NullIf     Texts  `json:"null_if,omitempty" jsonschema_description:"A field that stands for NULL in any column, or a list of them."`
+	Sheet      string `json:"sheet,omitempty" jsonschema_description:"The workbook's sheet. By default, the first that is not hidden."`
+	Pattern    string `json:"pattern,omitempty" jsonschema_description:"A log's lines: common, combined, or a regular expression whose named groups are the columns."`
+}
+
+// S3 says how to reach a source's bucket. What it leaves out is found as AWS's tools find it.
+type S3 struct {
+	Region          string `json:"region,omitempty" jsonschema_description:"The bucket's region."`
+	Endpoint        string `json:"endpoint,omitempty" jsonschema_description:"The URL of a server other than AWS's."`
+	AccessKeyID     Secret `json:"access_key_id,omitempty" jsonschema_description:"A key that may list and read the objects."`
+	SecretAccessKey Secret `json:"secret_access_key,omitempty" jsonschema_description:"That key's secret."`
+	SessionToken    Secret `json:"session_token,omitempty" jsonschema_description:"The token of a temporary key."`
+}
+
+var bucketPath = regexp.MustCompile(`^s3://[\w.-]+(/.*)?$`)
+
+func (s *Source) isInS3() bool { return s.Type == "files" && strings.HasPrefix(s.Path, "s3://") }
+
+func (l *loader) validateFiles(name Ident, s *Source) {
+	switch {
+	case s.File != nil && s.Type != "files":
+		l.fail(s.Place.Of("file"), `source %q: only a source of type files has a "file"`, name)
+	case s.File != nil && s.File.Path != "":
+		l.fail(s.Place.Of("file", "path"), `source %q: only a table's "file" has a "path"`, name)
+	case s.isInS3() && !bucketPath.MatchString(s.Path):
+		l.fail(s.Place.Of("path"), `the "path" of source %q must look like s3://bucket/prefix`, name)
+	case s.S3 != nil && !s.isInS3():
+		l.fail(s.Place.Of("s3"), `source %q: only a source of type files whose "path" is s3://bucket/prefix has an "s3"`, name)
+	case s.S3 != nil && (s.S3.AccessKeyID == "") != (s.S3.SecretAccessKey == ""):
+		l.fail(s.Place.Of("s3"), `the "s3" of source %q needs both "access_key_id" and "secret_access_key", or neither`, name)
+	}
+}

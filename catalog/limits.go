@@ -1,0 +1,40 @@
+package catalog
+
+import (
+	"cmp"
+	"time"
+)
+
+// Limits is what the server may use. Load gives each its default.
+type Limits struct {
+	Memory                   int64    `json:"memory,omitempty" jsonschema:"oneof_type=string;integer" jsonschema_description:"The memory of all joins, sorts and groups. Past it, work spills to disk. By default, 2GB."`
+	Spill                    Bytes    `json:"spill,omitempty" jsonschema_description:"The disk space for spills. By default, 100GB."`
+	Connections              int      `json:"connections,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The most clients at once. By default, 1000."`
+	RunningQueries           int      `json:"running_queries,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The most statements that run at once; more wait in a queue. By default, 64."`
+	QueueTimeout             Duration `json:"queue_timeout,omitempty" jsonschema_description:"How long a statement may wait in that queue. By default, 10m."`
+	LoginTimeout             Duration `json:"login_timeout,omitempty" jsonschema_description:"How long a client has to log in. By default, 30s."`
+	StatementTimeout         Duration `json:"statement_timeout,omitempty" jsonschema_description:"How long a statement may take. By default, 6h."`
+	IdleTimeout              Duration `json:"idle_timeout,omitempty" jsonschema_description:"How long a client may stay silent. By default, 24h."`
+	IdleInTransactionTimeout Duration `json:"idle_in_transaction_timeout,omitempty" jsonschema_description:"How long a client may stay silent inside a transaction. By default, 1h."`
+}
+
+// RoleLimits is what a role's holders may use. Zero leaves a limit to the server's.
+type RoleLimits struct {
+	Connections              int      `json:"connections,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The most connections of all its holders together."`
+	RunningQueries           int      `json:"running_queries,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The most running statements of all its holders together."`
+	StatementTimeout         Duration `json:"statement_timeout,omitempty" jsonschema_description:"Takes the place of the server's."`
+	IdleTimeout              Duration `json:"idle_timeout,omitempty" jsonschema_description:"Takes the place of the server's."`
+	IdleInTransactionTimeout Duration `json:"idle_in_transaction_timeout,omitempty" jsonschema_description:"Takes the place of the server's."`
+}
+
+func (l *Limits) fillIn() {
+	l.Memory = cmp.Or(l.Memory, 2<<30)
+	l.Spill = cmp.Or(l.Spill, 100<<30)
+	l.Connections = cmp.Or(l.Connections, 1000)
+	l.RunningQueries = cmp.Or(l.RunningQueries, 64)
+	l.QueueTimeout = cmp.Or(l.QueueTimeout, Duration(10*time.Minute))
+	l.LoginTimeout = cmp.Or(l.LoginTimeout, Duration(30*time.Second))
+	l.StatementTimeout = cmp.Or(l.StatementTimeout, Duration(6*time.Hour))
+	l.IdleTimeout = cmp.Or(l.IdleTimeout, Duration(24*time.Hour))
+	l.IdleInTransactionTimeout = cmp.Or(l.IdleInTransactionTimeout, Duration(time.Hour))
+}

@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+)
+
+// A Pattern stands for tables and views, or for loads. Outside double quotes, * stands for any text.
+type Pattern struct {
+	text string
+	// first matches a schema, or a load's name where there is no second.
+	first, second *regexp.Regexp
+}
+
+const patternPart = `("(?:[^"\x00]|"")+"|[\pL\pM\pN_$*-]+)`
+
+var patternSyntax = regexp.MustCompile(`^` + patternPart + `(?:\.` + patternPart + `)?$`)
+
+// JSONSchema describes a pattern for editors.
+func (Pattern) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
+
+// UnmarshalText reads a pattern.
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	parts := patternSyntax.FindStringSubmatch(string(text))
+	if parts == nil {
+		return errors.New(`it must be a name or a pattern, such as crm.orders, reporting.* or "*"`)
+	}
+	p.text = parts[0]
+	if p.first, err = matcherOf(parts[1]); err == nil && parts[2] != "" {
+		p.second, err = matcherOf(parts[2])
+	}
+	return err
+}
+
+func matcherOf(part string) (*regexp.Regexp, error) {
+	folded, err := fold(part)
+	if err != nil {
+		return nil, err
+	}
+	if folded = regexp.QuoteMeta(folded); part[0] != '"' {
+		folded = strings.ReplaceAll(folded, `\*`, `.*`)
+	}
+	return regexp.Compile(`(?s)^` + folded + `$`)
+}
+
+func (p Pattern) String() string { return p.text }
+
+// Matches reports whether the pattern stands for a table or a view.
+func (p Pattern) Matches(name Name) bool {
+	return p.text == "*" || p.second != nil && p.first.MatchString(name.Schema) && p.second.MatchString(name.Table)
+}
+
+// MatchesLoad reports whether the pattern stands for a load.
+func (p Pattern) MatchesLoad(name string) bool { return p.second == nil && p.first.MatchString(name) }
+
+// A ColumnName is a column of a table or a view, after folding.
+type ColumnName struct {
+	Of     Name
+	Column string
+}
+
+func (n ColumnName) String() string { return n.Of.String() + "." + n.Column }
+
+var columnSyntax = regexp.MustCompile(`^` + namePart + `\.` + namePart + `\.` + namePart + `$`)
+
+func parseColumnName(text string) (name ColumnName, err error) {
+	parts := columnSyntax.FindStringSubmatch(text)
+	if parts == nil {
+		return name, errors.New("it must be a schema, a table and a column, as in crm.customers.email")
+	}
+	if name.Of, err = ParseName(parts[1] + "." + parts[2]); err == nil {
+		name.Column, err = fold(parts[3])
+	}
+	return name, err
+}

@@ -1,0 +1,118 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+
+	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/sqlerr"
+)
+
+// A bucket is a store in S3.
+type bucket struct {
+	client *s3.Client
+	// prefix is "" or ends in a slash.
+	name, prefix string
+}
+
+func openBucket(ctx context.Context, url string, access *catalog.S3) (store, error) {
+	access = cmp.Or(access, &catalog.S3{})
+	options := []func(*config.LoadOptions) error{config.WithRegion(access.Region), config.WithBaseEndpoint(access.Endpoint)}
+	if access.AccessKeyID != "" {
+		keys := credentials.NewStaticCredentialsProvider(string(access.AccessKeyID), string(access.SecretAccessKey), string(access.SessionToken))
+		options = append(options, config.WithCredentialsProvider(keys))
+	}
+	settings, err := config.LoadDefaultConfig(ctx, options...)
+	if err != nil {
+		return nil, err
+	}
+	name, prefix, _ := strings.Cut(strings.TrimRight(strings.TrimPrefix(url, "s3://"), "/")+"/", "/")
+	return &bucket{name: name, prefix: prefix, client: s3.NewFromConfig(settings, func(o *s3.Options) {
+		if access.Endpoint != "" {
+			o.BaseEndpoint = &access.Endpoint
+		}
+		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+		o.DisableLogOutputChecksumValidationSkipped = true
+	})}, nil
+}
+
+func (b *bucket) list(ctx context.Context, dir string, deep bool) (files []file, folders []string, _ error) {
+	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &b.prefix}
+	if dir != "." {
+		request.Prefix = new(b.prefix + dir + "/")
+	}
+	if !deep {
+		request.Delimiter = new("/")
+	}
+	isShown := func(key string) bool {
+		return !slices.ContainsFunc(strings.Split(strings.TrimPrefix(key, *request.Prefix), "/"), isHidden)
+	}
+	for pages := s3.NewListObjectsV2Paginator(b.client, request); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, nil, s3Error(dir, err)
+		}
+		for _, object := range page.Contents {
+			// Consoles and Hadoop mark folders with empty objects.
+			if key := aws.ToString(object.Key); isShown(key) && !strings.HasSuffix(key, "/") && !strings.HasSuffix(key, "_$folder$") {
+				files = append(files, file{path: strings.TrimPrefix(key, b.prefix), size: aws.ToInt64(object.Size), version: aws.ToString(object.ETag)})
+			}
+		}
+		for _, common := range page.CommonPrefixes {
+			if key := aws.ToString(common.Prefix); isShown(key) && key != *request.Prefix+"/" {
+				folders = append(folders, strings.TrimSuffix(strings.TrimPrefix(key, b.prefix), "/"))
+			}
+		}
+	}
+	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	return files, folders, nil
+}
+
+func (b *bucket) open(ctx context.Context, f file) (io.ReadCloser, error) {
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: new(b.prefix + f.path), IfMatch: &f.version})
+	if err != nil {
+		return nil, s3Error(f.path, err)
+	}
+	return download{object.Body, f.path}, nil
+}
+
+// A download tells a lost link from a file that ends too early.
+type download struct {
+	io.ReadCloser
+	path string
+}
+
+func (d download) Read(p []byte) (int, error) {
+	n, err := d.ReadCloser.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is not the end
+		err = s3Error(d.path, err)
+	}
+	return n, err
+}
+
+// s3Error gives only the code of a server's refusal, whose text may quote a key.
+func s3Error(path string, err error) error {
+	reply, isReply := errors.AsType[*awshttp.ResponseError](err)
+	refusal, isRefusal := errors.AsType[smithy.APIError](err)
+	switch {
+	case !isReply || !isRefusal:
+		return sqlerr.New(sqlerr.ConnectionFailure, "cannot read %q: %v", path, err)
+	case reply.HTTPStatusCode() == http.StatusPreconditionFailed:
+		return sqlerr.New(sqlerr.IOError, "cannot read %q: it has just been replaced", path).WithHint("Run the query again.")
+	case reply.HTTPStatusCode() >= http.StatusInternalServerError:
+		return sqlerr.New(sqlerr.ConnectionFailure, "cannot read %q: the server says %s", path, refusal.ErrorCode())
+	}
+	return sqlerr.New(sqlerr.IOError, "cannot read %q: the server says %s", path, refusal.ErrorCode())
+}

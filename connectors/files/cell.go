@@ -1,0 +1,137 @@
+package files
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+)
+
+// A cell is a sheet's value as text, with the kinds that it may be of.
+type cell struct {
+	text string
+	kind kind
+}
+
+// A numberFormat is what a cell's style says of its number's meaning.
+type numberFormat struct {
+	hasDate, hasClock bool
+	// zeros is the width of a code such as 00150.
+	zeros int
+}
+
+func (s *sheet) cell(column, row int, stored string) (cell, error) {
+	name, err := excelize.CoordinatesToCellName(column, row)
+	if err != nil {
+		return cell{}, err
+	}
+	switch cellType, err := s.book.GetCellType(s.name, name); {
+	case err != nil:
+		return cell{}, err
+	case cellType == excelize.CellTypeBool && stored != "":
+		return cell{strconv.FormatBool(stored == "1"), boolean}, nil
+	case cellType != excelize.CellTypeNumber && cellType != excelize.CellTypeUnset:
+		return cell{stored, unknownKind}, nil
+	case stored == "":
+		return cell{}, s.checkComputed(name)
+	}
+	number, err := strconv.ParseFloat(stored, 64)
+	if err != nil {
+		return cell{stored, unknownKind}, nil
+	}
+	format, err := s.formatOf(name)
+	if (format.hasDate || format.hasClock) && number >= 0 && number < lastSerial {
+		return cell{s.moment(number, format), timeKinds}, err
+	}
+	text := digitsOf(stored, number)
+	if leadingDigits(text) == len(text) && len(text) < format.zeros {
+		text = strings.Repeat("0", format.zeros-len(text)) + text
+	}
+	return cell{text, pointed}, err
+}
+
+// checkComputed refuses a formula that a program wrote and no spreadsheet has run, which would read as NULL.
+func (s *sheet) checkComputed(name string) error {
+	formula, err := s.book.GetCellFormula(s.name, name)
+	if err != nil || formula == "" {
+		return err
+	}
+	// A merged cell answers for the first of its range.
+	if value, err := s.book.GetCellValue(s.name, name); err != nil || value != "" {
+		return err
+	}
+	return fmt.Errorf("the formula in %s has no stored result; open and save the workbook in a spreadsheet", name)
+}
+
+// digitsOf drops the noise of binary arithmetic, as in 59.970000000000006, and no digit that anyone wrote.
+func digitsOf(stored string, number float64) string {
+	const floatDigits, shownDigits, surelyMeant = 17, 15, 12
+	significant := func(digits int) float64 {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'e', digits-1, 64), 64) // it was just written
+		return rounded
+	}
+	digits := strings.TrimLeft(strings.Replace(stored, ".", "", 1), "-0")
+	if leadingDigits(digits) == len(digits) && (len(digits) > floatDigits || !strings.Contains(stored, ".")) {
+		return stored
+	}
+	if shown := significant(shownDigits); shown == significant(surelyMeant) && math.Abs(number) < 1e12 {
+		number = shown
+	}
+	return strconv.FormatFloat(number, 'f', -1, 64)
+}
+
+// lastSerial is the first day of the year 10000.
+const lastSerial = 2958466
+
+// moment reads a number of days, which spreadsheets keep to the millisecond.
+func (s *sheet) moment(days float64, format numberFormat) string {
+	const perDay = 86_400_000
+	milliseconds, epoch := int64(math.Round(days*perDay)), time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
+	if s.from1904 {
+		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+	} else if days < 60 { // Excel counts a 29 February 1900
+		epoch = epoch.AddDate(0, 0, 1)
+	}
+	switch at := time.UnixMilli(epoch.UnixMilli() + milliseconds).UTC(); {
+	case !format.hasDate:
+		return fmt.Sprintf("%02d:%s", milliseconds/(perDay/24), at.Format("04:05.999"))
+	case !format.hasClock && milliseconds%perDay == 0:
+		return at.Format(time.DateOnly)
+	default:
+		return at.Format(time.DateTime + ".999")
+	}
+}
+
+// decoration is what a format shows as it stands, and its colours, conditions and locales.
+var decoration = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]hms][^\]]*\]|\[magenta\]|general|am/pm`)
+
+func (s *sheet) formatOf(name string) (numberFormat, error) {
+	id, err := s.book.GetCellStyle(s.name, name)
+	format, known := s.formats[id]
+	if known || err != nil || id == 0 {
+		return format, err
+	}
+	style, err := s.book.GetStyle(id)
+	if err != nil {
+		return format, err
+	}
+	if style.CustomNumFmt != nil {
+		code := decoration.ReplaceAllString(strings.ToLower(*style.CustomNumFmt), "")
+		format.hasClock = strings.ContainsAny(code, "hs")
+		format.hasDate = strings.ContainsAny(code, "yd") || strings.Contains(code, "m") && !format.hasClock
+		if strings.Trim(code, "0- ") == "" {
+			format.zeros = strings.Count(code, "0")
+		}
+	} else {
+		// ECMA-376 numbers the built-in formats. Those from 27 on are East Asian.
+		n := style.NumFmt
+		format.hasClock = n >= 18 && n <= 22 || n >= 45 && n <= 47 || n >= 32 && n <= 35
+		format.hasDate = n >= 14 && n <= 17 || n == 22 || n >= 27 && n <= 31 || n == 36 || n >= 50 && n <= 58
+	}
+	s.formats[id] = format
+	return format, nil
+}

@@ -1,0 +1,183 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pgweave/pgweave/internal/engine"
+	"github.com/pgweave/pgweave/internal/sqlerr"
+)
+
+// filesAtOnce is how many files of one table are fetched or inspected together.
+const filesAtOnce = 8
+
+// A location is where the engine finds a file's rows. Its readers take every path for a pattern.
+type location struct {
+	path, pattern, compression string
+}
+
+// A located is a file that is ready for the engine, or else has a fault.
+type located struct {
+	file
+	at location
+	// contents is nil until the file has been inspected.
+	contents *contents
+	copy     *copied
+}
+
+func pathsSQL(files ...*located) string {
+	quoted := make([]string, len(files))
+	for i, f := range files {
+		quoted[i] = engine.Quote(f.at.pattern)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+// load makes files ready for the engine, and inspects those that are new. The caller holds the table.
+func (v *visit) load(ctx context.Context, t *table, files []file) ([]*located, error) {
+	loaded := make([]*located, len(files))
+	group, groupCtx := errgroup.WithContext(ctx)
+	if group.SetLimit(filesAtOnce); t.found.format == excelFormat {
+		group.SetLimit(1) // a sheet is held in memory
+	}
+	for i, f := range files {
+		l := &located{file: f, contents: t.inspected(f)}
+		if loaded[i] = l; l.contents != nil && (l.contents.fault != nil || v.locate(t, l)) {
+			continue
+		}
+		group.Go(func() error {
+			err := v.loadFile(groupCtx, t, l)
+			if err != nil && !isPassing(groupCtx, err) {
+				l.contents, err = &contents{fault: ioError(f.path, err)}, nil
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	if err == nil && t.found.format == parquetFormat {
+		err = v.inspectParquet(ctx, loaded)
+	}
+	for _, l := range loaded {
+		if l.copy != nil {
+			v.held = append(v.held, l.copy)
+		}
+		if l.contents != nil && l.contents != t.contents[l.file] {
+			t.contents[l.file], t.shape = l.contents, nil
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return loaded, err
+}
+
+// isUnchanged reports whether the engine can read a file's own bytes.
+func (t *table) isUnchanged(f file) bool {
+	if t.found.format == csvFormat {
+		return t.options.encoding == nil && f.compression() != "bzip2"
+	}
+	return t.found.format == parquetFormat && f.compression() == "none"
+}
+
+// locate finds a file in the folder, or its copy on the shelf.
+func (v *visit) locate(t *table, l *located) bool {
+	if local, ok := v.source.store.(folder); ok && t.isUnchanged(l.file) {
+		l.at = local.locate(l.file)
+	} else {
+		if l.copy == nil {
+			l.copy = v.source.shelf.take(t, l.file)
+		}
+		if l.copy == nil {
+			return false
+		}
+		l.at = location{path: l.copy.at, pattern: l.copy.at}
+	}
+	if l.at.compression = "none"; t.isUnchanged(l.file) {
+		l.at.compression = l.compression()
+	}
+	return true
+}
+
+var converters = map[string]func(io.Reader, *records) error{jsonFormat: convertJSON, excelFormat: convertWorkbook, logFormat: convertLog}
+
+func (v *visit) loadFile(ctx context.Context, t *table, l *located) (err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = sqlerr.New(sqlerr.BadCopyFileFormat, "file %q is damaged: %v", l.path, failure)
+		}
+	}()
+	// A conversion is an inspection too.
+	if converters[t.found.format] != nil || !v.locate(t, l) {
+		if l.copy, err = v.source.shelf.add(t, l.file, func(out io.Writer) error { return v.copy(ctx, t, l, out) }); err != nil {
+			return err
+		}
+		v.locate(t, l)
+	}
+	if l.contents == nil && t.found.format == csvFormat {
+		l.contents, err = v.inspectCSV(ctx, t.options, l)
+	}
+	return err
+}
+
+func (v *visit) copy(ctx context.Context, t *table, l *located, out io.Writer) error {
+	opened, err := v.source.store.open(ctx, l.file)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = opened.Close() }() // nothing was written
+	var in io.Reader = cancellable{ctx, opened}
+	if !t.isUnchanged(l.file) {
+		if in, err = decompress(in, l.compression()); err != nil {
+			return err
+		}
+		if format := t.found.format; format != parquetFormat && format != excelFormat {
+			in = t.options.decode(cancellable{ctx, in})
+		}
+	}
+	if convert := converters[t.found.format]; convert != nil {
+		r := newRecords(l.file, t.options, out)
+		if err = convert(in, r); err == nil {
+			l.contents = &r.contents
+		}
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return err
+}
+
+func (o *options) decode(r io.Reader) io.Reader {
+	if o.encoding == nil {
+		return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	}
+	return transform.NewReader(r, unicode.BOMOverride(o.encoding.NewDecoder()))
+}
+
+// use reads what the engine would.
+func (l *located) use(ctx context.Context, s store, read func(io.Reader) error) (err error) {
+	var opened io.ReadCloser
+	if l.copy != nil {
+		opened, err = os.Open(l.copy.at)
+	} else {
+		opened, err = s.open(ctx, l.file)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = opened.Close() }() // nothing was written
+	in, err := decompress(cancellable{ctx, opened}, l.at.compression)
+	if err != nil {
+		return err
+	}
+	return read(in)
+}
+
+func malformed(f file, format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.BadCopyFileFormat, "file %q: %s", f.path, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,106 @@
+package files
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/pgweave/pgweave/internal/engine"
+	"github.com/pgweave/pgweave/internal/types"
+)
+
+// numbers is what a column's values need, read with one choice of decimal mark.
+type numbers struct {
+	whole, scale                          int
+	grouped, spaced, exponent, pastBigint bool
+}
+
+func leadingDigits(s string) (n int) {
+	for n < len(s) && s[n] >= '0' && s[n] <= '9' {
+		n++
+	}
+	return n
+}
+
+// An exponent needs its sign, since 12E3 is more often a code.
+var exponentSyntax = regexp.MustCompile(`^[eE][+-]\d{1,3}$`)
+
+// spaceSigns part the thousands in much of Europe, whatever the decimal mark.
+const spaceSigns = " \u00a0\u202f'"
+
+var (
+	spacedSyntax = regexp.MustCompile(`^-?[1-9]\d{0,2}(?:[` + spaceSigns + `]\d{3})+(?:[.,]\d+)?$`)
+	spaces       = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "")
+)
+
+// isPlain spares most values the regular expression. The first sign of a group is among the first five bytes.
+func isPlain(value string) bool {
+	for i := range min(len(value), 5) {
+		if value[i] < ',' || value[i] > '9' {
+			return false
+		}
+	}
+	return true
+}
+
+// maxDigits keeps well within what a numeric holds.
+const maxDigits = 1000
+
+// see takes no number with a leading zero or a plus, which are codes and telephone numbers.
+func (n *numbers) see(value string, mark, group byte) bool {
+	if !isPlain(value) && spacedSyntax.MatchString(value) {
+		value, n.grouped, n.spaced = spaces.Replace(value), true, true
+	}
+	unsigned := strings.TrimPrefix(value, "-")
+	whole := leadingDigits(unsigned)
+	rest := unsigned[whole:]
+	if whole > 1 && unsigned[0] == '0' || len(value) > maxDigits {
+		return false
+	}
+	if whole >= 1 && whole <= 3 && unsigned[0] != '0' {
+		for len(rest) > 3 && rest[0] == group && leadingDigits(rest[1:]) == 3 {
+			whole, rest, n.grouped = whole+3, rest[4:], true
+		}
+	}
+	scale := 0
+	if len(rest) > 1 && rest[0] == mark && leadingDigits(rest[1:]) > 0 {
+		scale = leadingDigits(rest[1:])
+		rest = rest[1+scale:]
+	}
+	if whole+scale == 0 || rest != "" && !exponentSyntax.MatchString(rest) {
+		return false
+	}
+	const greatest, least = "9223372036854775807", "-9223372036854775808"
+	n.pastBigint = n.pastBigint || whole > len(greatest) || whole == len(greatest) && unsigned > greatest && value != least
+	n.whole, n.scale, n.exponent = max(n.whole, whole), max(n.scale, scale), n.exponent || rest != ""
+	return true
+}
+
+func (n *numbers) merge(other numbers) {
+	n.whole, n.scale = max(n.whole, other.whole), max(n.scale, other.scale)
+	n.grouped, n.spaced = n.grouped || other.grouped, n.spaced || other.spaced
+	n.exponent, n.pastBigint = n.exponent || other.exponent, n.pastBigint || other.pastBigint
+}
+
+// column gives one of two precisions, so that a file can grow without changing its types.
+func (n *numbers) column(name, value, mark, group string) reading {
+	if n.spaced {
+		value = "translate(" + value + ", " + engine.Quote(spaceSigns) + ", '')"
+	}
+	if n.grouped {
+		value = "replace(" + value + ", '" + group + "', '')"
+	}
+	if mark != "." {
+		value = "replace(" + value + ", '" + mark + "', '.')"
+	}
+	native := fmt.Sprintf("DECIMAL(%d,%d)", engine.DecimalDigits, n.scale)
+	switch digits := max(n.whole, 1) + n.scale; {
+	case n.exponent || digits > engine.DecimalDigits:
+		return parsedAs(types.Numeric, name, value)
+	case n.scale == 0 && !n.pastBigint:
+		native = "BIGINT"
+	case digits <= types.WordDigits:
+		native = fmt.Sprintf("DECIMAL(%d,%d)", types.WordDigits, n.scale)
+	}
+	return castTo(native, name, value)
+}

@@ -1,0 +1,83 @@
+package files
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/pgweave/pgweave/catalog"
+)
+
+// options are the catalog's keys for one table, ready for use.
+type options struct {
+	catalog.FileOptions
+	columns     map[catalog.Ident]*catalog.ColumnEntry
+	keepsCopies bool
+
+	// Each of these is zero where the catalog does not say.
+	encoding  encoding.Encoding
+	delimiter rune
+	spelling  *spelling
+	pattern   *regexp.Regexp
+}
+
+// with lays an entry's keys over these.
+func (o *options) with(f *catalog.FileOptions, entry catalog.Place, mistakes *catalog.Mistakes) *options {
+	next := *o
+	if f == nil {
+		return &next
+	}
+	check := func(ok bool, key, advice string) {
+		if !ok {
+			mistakes.Add(entry.Of("file", key), "%q must be %s", key, advice)
+		}
+	}
+	next.Format, next.Header, next.BlankRows = cmp.Or(f.Format, o.Format), cmp.Or(f.Header, o.Header), cmp.Or(f.BlankRows, o.BlankRows)
+	next.Decimal, next.Sheet, next.Pattern = cmp.Or(f.Decimal, o.Decimal), cmp.Or(f.Sheet, o.Sheet), cmp.Or(f.Pattern, o.Pattern)
+	next.Skip = cmp.Or(f.Skip, o.Skip)
+	if f.NullIf != nil {
+		next.NullIf = f.NullIf
+	}
+	if f.Path != "" {
+		next.Path = path.Clean(f.Path)
+		check(fs.ValidPath(next.Path) && doublestar.ValidatePattern(next.Path), "path", "a path or a pattern below the source's own path")
+	}
+	if f.Encoding != "" {
+		var err error
+		next.encoding, err = htmlindex.Get(f.Encoding)
+		check(err == nil, "encoding", "the name of an encoding, such as windows-1252 or shift_jis")
+	}
+	if f.Delimiter != "" {
+		sign := strings.NewReplacer("tab", "\t", `\t`, "\t", "space", " ").Replace(f.Delimiter)
+		next.delimiter = rune(sign[0])
+		check(len(sign) == 1 && !strings.ContainsAny(sign, "\"\r\n\x00"), "delimiter", "tab, space or one ASCII sign other than a quote")
+	}
+	if f.DateFormat != "" {
+		next.spelling = newSpelling(f.DateFormat)
+		check(next.spelling != nil, "date_format", "a day (DD), a month (MM, Mon or Month) and a year (YYYY or YY), as in DD/MM/YYYY")
+	}
+	if f.Pattern != "" {
+		var err error
+		if next.pattern, err = compilePattern(f.Pattern); err != nil {
+			check(false, "pattern", "common, combined or a regular expression with named groups: "+err.Error())
+		}
+	}
+	return &next
+}
+
+// skip counts the lines or rows above the header.
+func (o *options) skip() int { return *cmp.Or(o.Skip, new(int)) }
+
+func (o *options) isNull(field string) bool { return slices.Contains(o.NullIf, field) }
+
+// declaration is what the catalog says of a column. It has no keys where that is nothing.
+func (o *options) declaration(name string) *catalog.ColumnEntry {
+	return cmp.Or(o.columns[catalog.Ident(name)], o.columns[catalog.Ident(strings.ToLower(name))], &catalog.ColumnEntry{})
+}

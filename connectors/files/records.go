@@ -1,0 +1,71 @@
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxRecord is the most bytes of a log's line or a JSON object, as of a row of CSV.
+const maxRecord = 2 << 20
+
+// records takes the rows of a file that the engine cannot read exactly. It inspects them,
+// and writes them as lines of JSON whose every value is a string.
+type records struct {
+	contents
+	file    file
+	options *options
+	out     *json.Encoder
+	keys    []string
+	row     map[string]string
+}
+
+func newRecords(f file, o *options, out io.Writer) *records {
+	r := &records{file: f, options: o, out: json.NewEncoder(out), row: map[string]string{}}
+	r.out.SetEscapeHTML(false)
+	return r
+}
+
+// keyOf stands for a name in every file alike. DuckDB would take two that differ in case for one.
+func keyOf(name string) string { return fmt.Sprintf("k%.8x", sha256.Sum256([]byte(name))) }
+
+func (r *records) addColumn(name string) {
+	r.names, r.keys, r.guesses = append(r.names, name), append(r.keys, keyOf(name)), append(r.guesses, guess{options: r.options})
+}
+
+// unknownKind is that of a field whose file does not say what it is.
+const unknownKind = everyKind
+
+func (r *records) set(place int, text string, possible kind) {
+	if r.row[r.keys[place]] = text; possible == unknownKind {
+		r.guesses[place].see(text)
+	} else {
+		r.guesses[place].seeAs(text, possible)
+	}
+}
+
+// end writes the row, which the file calls by this unit and number.
+func (r *records) end(unit string, number int) error {
+	for _, text := range r.row {
+		if !utf8.ValidString(text) {
+			return malformed(r.file, "%s %d is not text in UTF-8; %s", unit, number, encodingAdvice)
+		} else if strings.Contains(text, "\x00") {
+			return malformed(r.file, "%s %d holds a zero byte, which text cannot", unit, number)
+		}
+	}
+	defer clear(r.row)
+	r.rows++
+	return r.out.Encode(r.row)
+}
+
+func recordsSQL(files []*located, fields []string, items string) string {
+	names, columns := make([]string, len(fields)), make([]string, len(fields))
+	for i, field := range fields {
+		names[i], columns[i] = fmt.Sprintf("%s AS f%d", keyOf(field), i), keyOf(field)+": 'VARCHAR'"
+	}
+	return fmt.Sprintf("SELECT %s%s FROM read_json(%s, columns = {%s}, format = 'newline_delimited', records = 'true', compression = 'none', hive_partitioning = false)",
+		strings.Join(names, ", "), items, pathsSQL(files...), strings.Join(columns, ", "))
+}

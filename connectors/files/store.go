@@ -1,0 +1,119 @@
+package files
+
+import (
+	"compress/bzip2"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/pgweave/pgweave/internal/sqlerr"
+)
+
+// A store is where a source's files are. Paths are relative to it, and have slashes.
+type store interface {
+	// list gives in order what a folder holds under names that are not hidden. If deep, that is its files at any depth.
+	list(ctx context.Context, dir string, deep bool) (files []file, folders []string, err error)
+	open(ctx context.Context, f file) (io.ReadCloser, error)
+}
+
+// A file is one state of a data file.
+type file struct {
+	path string
+	size int64
+	// version differs after each change.
+	version string
+	// flaw is why it cannot be read, where its listing shows that.
+	flaw string
+}
+
+// isHidden is true of the names under which editors, archivers and writers of Parquet keep their own files.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "~$")
+}
+
+// The formats, as the catalog names them.
+const (
+	csvFormat     = "csv"
+	parquetFormat = "parquet"
+	jsonFormat    = "jsonl"
+	excelFormat   = "excel"
+	logFormat     = "log"
+)
+
+var formatNames = map[string]string{csvFormat: "CSV", parquetFormat: "Parquet", jsonFormat: "JSON", excelFormat: "a workbook", logFormat: "a log"}
+
+var endings = map[string]string{
+	"csv": csvFormat, "tsv": csvFormat, "parquet": parquetFormat, "json": jsonFormat, "jsonl": jsonFormat, "ndjson": jsonFormat,
+	"xlsx": excelFormat, "xlsm": excelFormat,
+}
+
+// A rotated log has a number or a date after its name.
+var ending = regexp.MustCompile(`(?i)\.(?:([ct]sv|parquet|jsonl?|ndjson|xls[xm])|log(?:[.-][\d-]+)?)(?:\.(?:gz|zst|bz2))?$`)
+
+// format is "" for a file that holds no data.
+func (f file) format(o *options) string {
+	switch match := ending.FindStringSubmatch(f.path); {
+	case o.Format != "" || match == nil:
+		return o.Format
+	case match[1] == "":
+		return logFormat
+	default:
+		return endings[strings.ToLower(match[1])]
+	}
+}
+
+// compression is DuckDB's word for it.
+func (f file) compression() string {
+	if name, ok := map[string]string{".gz": "gzip", ".zst": "zstd", ".bz2": "bzip2"}[strings.ToLower(path.Ext(f.path))]; ok {
+		return name
+	}
+	return "none"
+}
+
+func decompress(r io.Reader, compression string) (io.Reader, error) {
+	switch compression {
+	case "gzip":
+		return gzip.NewReader(r)
+	case "zstd":
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // it then starts no goroutine, and needs no closing
+	case "bzip2":
+		return bzip2.NewReader(r), nil
+	}
+	return r, nil
+}
+
+// A cancellable stops a long read when its context ends.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Reader.Read(p)
+}
+
+// ioError leaves alone an error that has its SQLSTATE.
+func ioError(path string, cause error) error {
+	if _, ok := errors.AsType[*sqlerr.Error](cause); ok || cause == nil {
+		return cause
+	}
+	if failure, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = failure.Err
+	}
+	return sqlerr.New(sqlerr.IOError, "cannot read %q: %v", path, cause)
+}
+
+// isPassing tells a failure of the moment from a fault of some file.
+func isPassing(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || sqlerr.Is(err, sqlerr.ConnectionFailure))
+}

@@ -1,0 +1,224 @@
+package mysql
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/exactsql"
+)
+
+type (
+	operand = connectors.Operand
+	call    = connectors.Call
+)
+
+var fill = connectors.Fill
+
+const (
+	// maxKeys stays within the memory that the server gives to working out an index's ranges.
+	maxKeys  = 10_000
+	maxScale = 30
+)
+
+type traits map[string]string
+
+func (t traits) has(name string) bool { return t[name] != "" }
+
+// A dialect has the rules that are this server's own. They come before the shared ones.
+type dialect struct {
+	*exactsql.Server
+	traits
+}
+
+func newDialect(t traits, nativeText bool) *connectors.Dialect {
+	own := dialect{traits: t, Server: &exactsql.Server{
+		TypeName: typeName, Constant: constant, Key: func(o operand, _ bool) (operand, bool) {
+			_, known := typeName(o.Type)
+			return o, known
+		},
+		Count: "COUNT", Ceiling: "CEILING", Truncate: "TRUNCATE({0}, {1})", All: "MIN({0}){1}", Any: "MAX({0}){1}",
+		Text: t.textStyle(nativeText), Calendar: calendarStyle,
+	}}
+	rules := exactsql.Rules{}
+	rules.Add(exactsql.Comparisons+" in", connectors.Rule{Write: compareStored})
+	own.addNumbers(rules)
+	rules.Add("-", connectors.Rule{Args: args(isDate, isDate), SQL: "DATEDIFF({0}, {1})"})
+	d := own.Dialect("mysql", t.syntax(), rules)
+	own.replaceText(rules)
+	// The server gives NULL for text that is no date, and ten digits of a rank's fraction.
+	for _, name := range []string{"from_format", "percent_rank", "cume_dist"} {
+		delete(rules, name)
+	}
+	shared := d.Comparable
+	d.Comparable = func(ordered bool, operands []operand) ([]operand, bool) {
+		if len(operands) == 1 && !isSortable(operands[0]) {
+			return nil, false
+		}
+		return shared(ordered, operands)
+	}
+	d.Refuses = func(c *call) bool {
+		return refusesNumbers(c) || refusesText(c) || !t.has(mariaDBTrait) && troublesMySQL(c)
+	}
+	if !t.has(mariaDBTrait) {
+		d.AnyValue = func(o operand) (string, bool) { return "ANY_VALUE(" + o.SQL + ")", true }
+	}
+	d.MaxKeys, d.Temporary, d.Writes = maxKeys, t.temporary, t.writes()
+	return d
+}
+
+// troublesMySQL holds for the least or greatest of text that may have been converted, which in a group it converts twice,
+// and for EXISTS under OR, for which it reads the table anew for each row.
+func troublesMySQL(c *call) bool {
+	switch c.Func.Name {
+	case "min", "max":
+		return isText(c.Args[0]) && charsetOf(exactsql.FormOf(c.Args[0]).Collation) != "utf8mb4"
+	case "or":
+		return slices.ContainsFunc(c.Args, func(o operand) bool { return strings.Contains(o.SQL, "EXISTS (") })
+	}
+	return false
+}
+
+func args(tests ...func(operand) bool) []func(operand) bool { return tests }
+
+func isConstant(o operand) bool { return o.Const != nil && !o.IsNull() }
+
+// castNames has the few types that CAST takes. Every integer is computed in 64 bits, and every float as a double.
+var castNames = map[connectors.OID]string{
+	connectors.Bool: "SIGNED", connectors.Int2: "SIGNED", connectors.Int4: "SIGNED", connectors.Int8: "SIGNED",
+	connectors.Float4: "DOUBLE", connectors.Float8: "DOUBLE", connectors.UUID: "CHAR(36)", connectors.Bytea: "BINARY",
+	connectors.Date: "DATE", connectors.Time: "TIME(6)", connectors.Timestamp: "DATETIME(6)", connectors.Timestamptz: "DATETIME(6)",
+}
+
+func decimalName(precision, scale int) string { return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale) }
+
+func typeName(t connectors.Type) (string, bool) {
+	if precision, scale, ok := t.Fixed(38); ok {
+		return decimalName(precision, scale), scale <= maxScale
+	}
+	name, ok := castNames[t.OID]
+	return name, ok
+}
+
+func constant(o operand) (string, bool) {
+	switch oid := o.Type.OID; {
+	case oid == connectors.Bool:
+		return strings.ToUpper(strconv.FormatBool(o.Const.Bool())), true
+	case oid == connectors.Bytea:
+		return "_binary X'" + hex.EncodeToString([]byte(o.Const.Str())) + "'", true
+	case oid == connectors.UUID:
+		return "'" + o.Text() + "'", true
+	case oid.IsCalendar(), oid == connectors.Time:
+		text, ok := spellMoment(oid, *o.Const)
+		return "CAST('" + text + "' AS " + castNames[oid] + ")", ok
+	}
+	return "", false
+}
+
+// compareStored puts a test of the bare columns, which an index serves, before that of the values that they are read as.
+// Where one of those is NULL the whole must be, also under NOT. The server drops that arm from a WHERE.
+func compareStored(c *call) (operand, bool) {
+	stored, unknown := slices.Clone(c.Args), ""
+	isEquality := c.Func.Name == "=" || c.Func.Name == "in" && c.Func.Op.IsEquality()
+	for i, o := range c.Args {
+		switch {
+		case o.Type.OID != c.Args[0].Type.OID, o.IsNull():
+			return operand{}, false
+		case o.Column == nil, c.Func.Name == "in" && i > 0:
+		case o.Column.Read == readDate && c.Func.Name != "<>" && (c.Func.Name != "in" || isEquality):
+			stored[i].SQL, unknown = o.Stored, unknown+" OR "+o.SQL+" IS NULL AND NULL"
+		case o.Column.Read == readUUID && isEquality && !slices.ContainsFunc(c.Args, isForeignUUID):
+			stored[i].SQL = o.Stored
+		}
+	}
+	test := func(sides []operand) string {
+		if c.Func.Name == "in" {
+			return sides[0].SQL + " IN (" + connectors.Join(sides[1:], ", ") + ")"
+		}
+		return fill("{0} "+c.Func.Name+" {1}", sides...)
+	}
+	return c.Operand("(" + test(stored) + " AND " + test(c.Args) + unknown + ")"), test(stored) != test(c.Args)
+}
+
+// isForeignUUID holds for a value that the server's own type might refuse: one of a high version and a low variant.
+func isForeignUUID(o operand) bool {
+	if o.Const == nil {
+		return o.Column == nil || o.Column.Read != readUUID
+	}
+	bytes := o.Const.Str()
+	return len(bytes) != 16 || bytes[6] >= 0x80 && bytes[8] <= 0x80
+}
+
+func (t traits) syntax() connectors.Syntax {
+	const mostBytes, header = 16 << 20, 1 << 10
+	packet, _ := strconv.Atoi(t[packetTrait])
+	return connectors.Syntax{
+		// A subquery in FROM cannot read an enclosing row, and any step may need one.
+		Lacks: connectors.ValuesTables | connectors.AggregateFilters | connectors.NotDistinctFrom | connectors.LateralJoins | connectors.FullJoins |
+			connectors.GroupingSets | connectors.CTEs | connectors.QuantifiedComparisons | connectors.SubqueriesAnywhere |
+			connectors.CorrelatedSubqueries | connectors.CorrelatedAggregates | connectors.LimitedSubqueries | connectors.GroupedExpressions,
+		Dual: "DUAL", Order: order, Limit: limit, Over: over, Reorders: true, Accepts: t.accepts,
+		MaxLength: max(min(cmp.Or(packet, mostBytes), mostBytes)-header, header),
+	}
+}
+
+// order sorts by whether a value is NULL first, unless the server's own place for NULL, below all else, will do.
+func order(key string, o connectors.Ordering) (terms []string) {
+	if o.Value.Const != nil {
+		return nil
+	}
+	direction := map[bool]string{true: " DESC"}[o.Descending]
+	if !o.Value.NotNull && o.NullsFirst == o.Descending {
+		terms = append(terms, "("+o.Value.SQL+" IS NULL)"+direction)
+	}
+	return append(terms, key+direction)
+}
+
+func limit(count, offset int64, _ bool) (top, tail string, ok bool) {
+	if count < 0 {
+		count = math.MaxInt64
+	}
+	if tail = fmt.Sprint("LIMIT ", count); offset > 0 {
+		tail += fmt.Sprint(" OFFSET ", offset)
+	}
+	return "", tail, true
+}
+
+func over(c *call, w connectors.Window) (connectors.Window, bool) {
+	w, ok := exactsql.PlainFrame(c, w)
+	switch name := c.Func.Name; {
+	case !exactsql.ReadsFrame(c):
+		return w, ok && (len(w.Order) > 0 || name == "row_number")
+	case name == "count", name == "sum":
+		// A moving sum subtracts the rows that leave it, which a float does not survive.
+		return w, ok && !c.Result.OID.IsFloat()
+	case name == "first_value", name == "last_value":
+		return w, ok
+	}
+	// MariaDB reads the whole frame anew for each row.
+	return w, ok && w.Unit == "ROWS" && !strings.Contains(w.Start+w.End, "UNBOUNDED")
+}
+
+var (
+	tableAlias     = regexp.MustCompile(` AS t\d+\b`)
+	temporaryTable = regexp.MustCompile(`"` + temporaryPrefix + `\d+" AS`)
+)
+
+// accepts holds a statement to the 61 tables of a join. MySQL also cannot open a temporary table twice.
+func (t traits) accepts(sql string) bool {
+	const mostTables = 61
+	if strings.Count(sql, " AS t") > mostTables && len(tableAlias.FindAllStringIndex(sql, mostTables+1)) > mostTables {
+		return false
+	}
+	if t.has(mariaDBTrait) || !strings.Contains(sql, temporaryPrefix) {
+		return true
+	}
+	read := temporaryTable.FindAllString(sql, -1)
+	return len(slices.Compact(slices.Sorted(slices.Values(read)))) == len(read)
+}

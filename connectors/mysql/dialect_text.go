@@ -1,0 +1,117 @@
+package mysql
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/dml"
+	"github.com/pgweave/pgweave/connectors/internal/exactsql"
+)
+
+var (
+	isText    = connectors.Is(connectors.Text, connectors.Varchar, connectors.Bpchar)
+	isVarying = connectors.Is(connectors.Text, connectors.Varchar)
+
+	// plainCollations know no letter that is written as two of ASCII.
+	plainCollations = regexp.MustCompile(`^(utf8(mb[34])?|latin1|ascii)_((general|swedish|unicode|unicode_520|0900_ai|uca1400_ai)(_nopad)?_ci|(nopad_|0900_)?bin)$`)
+	escapes         = strings.NewReplacer(`\`, `\\`, `'`, `''`)
+)
+
+func quote(text string) string { return "'" + escapes.Replace(text) + "'" }
+
+func (t traits) exactCollation() string { return exactCollation(t.has(mariaDBTrait)) }
+
+// ownCollation is the database's, if that holds every character.
+func (t traits) ownCollation() string {
+	if charsetOf(t[collationTrait]) == "utf8mb4" {
+		return t[collationTrait]
+	}
+	return "utf8mb4_general_ci"
+}
+
+// textStyle relies on the connection's having the exact collation, which constants and printed numbers then have too.
+func (t traits) textStyle(native bool) exactsql.TextStyle {
+	style := exactsql.TextStyle{
+		Native: native, Quote: quote, Literal: quote, LongestConstant: 16 << 20, Collation: t.exactCollation(), ByCodePoint: !native,
+		Concat: "||", Disorder: "{0}", LeftTrim: "LTRIM({0})", RightTrim: "RTRIM({0})", Seeks: plainCollations.MatchString,
+		Cast: func(sql string, _ int) string { return "CAST(" + sql + " AS CHAR)" },
+		Recast: func(sql string, _ int, collation string) string {
+			return "(CONVERT(" + sql + " USING utf8mb4) COLLATE " + collation + ")"
+		},
+	}
+	if native {
+		style.Collation = t.ownCollation()
+	}
+	// The server refuses to compare a column with a constant that it could not hold.
+	style.Probe = func(text string, column exactsql.Form) string {
+		if isSureToHold(column, text) {
+			return quote(text)
+		}
+		return quote(text) + " COLLATE " + style.Collation
+	}
+	return style
+}
+
+var plainASCII = regexp.MustCompile(`^[\w %.,:/+-]*$`)
+
+func isSureToHold(column exactsql.Form, text string) bool {
+	switch charsetOf(column.Collation) {
+	case "utf8mb4", "utf16", "utf16le", "utf32":
+		return true
+	case "utf8", "utf8mb3", "ucs2":
+		return !strings.ContainsFunc(text, func(r rune) bool { return r > 0xffff })
+	case "latin1":
+		_, err := charmap.Windows1252.NewEncoder().String(text)
+		return err == nil
+	case "ascii":
+		return dml.IsASCII(text)
+	}
+	return plainASCII.MatchString(text)
+}
+
+// replaceText has those shared rules give way whose functions have other names here.
+func (d dialect) replaceText(r exactsql.Rules) {
+	const lengths, positions = "length char_length character_length", "strpos position"
+	for name := range strings.FieldsSeq(lengths + " " + positions) {
+		delete(r, name)
+	}
+	r.Add(lengths, connectors.Rule{Args: args(isVarying), SQL: "CHAR_LENGTH({0})"})
+	r.Add(lengths, connectors.Rule{Args: args(isText), SQL: "CHAR_LENGTH(RTRIM({0}))"})
+	r.Add(positions, connectors.Rule{Args: args(isVarying, isVarying), Write: func(c *call) (operand, bool) {
+		return c.Operand("LOCATE(" + d.Recast(c.Args[1]) + ", " + d.Recast(c.Args[0]) + ")"), true
+	}})
+}
+
+func lengthOf(o operand) int {
+	if o.Collation == connectors.DigitsCollation {
+		return 100
+	}
+	return exactsql.FormOf(o).Length
+}
+
+func isSortable(o operand) bool {
+	if o.Type.OID == connectors.Bytea {
+		return o.Column != nil && strings.Contains(o.Column.Native, "binary")
+	}
+	return !isText(o) || lengthOf(o) > 0 && lengthOf(o) <= longestSorted
+}
+
+// refusesText keeps clear of SUBSTRING's own reading of a start below 1 and a negative count, and of a result beyond
+// max_allowed_packet, which is NULL.
+func refusesText(c *call) bool {
+	const longestMade = 1 << 20
+	isBounded := func(o operand) bool { return !isText(o) || lengthOf(o) > 0 && lengthOf(o) <= longestMade/len(c.Args) }
+	switch c.Func.Name {
+	case "substr", "substring":
+		return len(c.Args) == 3 && (!isConstant(c.Args[1]) || c.Args[1].Const.Int() < 1 || c.Args[2].Const == nil)
+	case "||", "concat":
+		return slices.ContainsFunc(c.Args, func(o operand) bool { return !isBounded(o) })
+	case "replace":
+		return !isBounded(c.Args[0]) || lengthOf(c.Args[0])*lengthOf(c.Args[2]) > longestMade
+	}
+	return false
+}

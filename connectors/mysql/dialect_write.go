@@ -1,0 +1,118 @@
+package mysql
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/dml"
+	"github.com/pgweave/pgweave/connectors/internal/exactsql"
+)
+
+func (t traits) writes() *connectors.Writes {
+	style := dml.Style{Assign: assign, Change: change, Returns: true, Qualifies: true}
+	if t.has(mariaDBTrait) {
+		style.Outputs = func([]string) bool { return true }
+	}
+	return &connectors.Writes{Statement: style.Statement, Stage: dml.Staged(t.temporary), Identify: identify, Holds: holds, NoAlias: true}
+}
+
+func identify(table *connectors.Table) (*connectors.Table, []int, bool) {
+	locked, key, ok := dml.ByKey(table)
+	names := make([]string, len(table.Columns))
+	for i, c := range table.Columns {
+		names[i] = connectors.QuoteName(c.Remote)
+	}
+	locked.SQL = "SELECT " + strings.Join(names, ", ") + " FROM " + connectors.QuoteTable(table) + " FOR UPDATE"
+	return locked, key, ok
+}
+
+// change refuses a statement that reads its own table a second time, which the server does not always allow.
+func change(s *dml.Statement) string {
+	var sql string
+	switch tables := s.Name + dml.Clause(", ", s.Source); {
+	case s.Verb == "UPDATE" && !readsItsOwnValues(s):
+		sql = "UPDATE " + tables + s.Set(s.Actions[0])
+	case s.Verb == "DELETE" && s.Source == "":
+		sql = "DELETE FROM " + s.Name
+	case s.Verb == "DELETE":
+		sql = "DELETE " + s.Name + " FROM " + tables
+	}
+	if sql == "" || strings.Contains(sql+s.On, s.Name+" AS ") {
+		return ""
+	}
+	return sql + dml.Clause(" WHERE ", s.On)
+}
+
+// readsItsOwnValues holds where one assignment reads the column of another, since it would see the new value.
+func readsItsOwnValues(s *dml.Statement) bool {
+	a := s.Actions[0]
+	for i, v := range a.Values {
+		for j, c := range a.Columns {
+			if i != j && strings.Contains(v.SQL, s.Alias+"."+connectors.QuoteName(c.Remote)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// changesValues matches the types that pad, round or respell what they are given without a word.
+var changesValues = regexp.MustCompile(`^(binary|enum|set|year|json|inet|float\(|double\()`)
+
+func isListed(c *connectors.Column) bool { return strings.HasPrefix(c.Native, "enum(") }
+
+func assign(v operand, c *connectors.Column) (string, bool) {
+	if dml.IsCopy(v, c) && c.Read != readDate && c.Read != readBoolean {
+		return v.Stored, true
+	}
+	return v.SQL, !changesValues.MatchString(c.Native) && c.Read != readShape && !strings.HasPrefix(c.Native, "bit")
+}
+
+// holds leaves to the server's strict mode the values that it refuses by itself.
+func holds(c *connectors.Column, v connectors.Value) error {
+	fits := isHeld(c.Type.OID, v)
+	switch {
+	case isListed(c):
+		if !slices.Contains(members(c.Native), v.Str()) {
+			return connectors.Errorf("22P02", "column %q, of type %s at its source, has no such value", c.Name, c.Native)
+		}
+	case strings.HasPrefix(c.Native, "year"):
+		fits = v.Int() == 0 || v.Int() >= 1901 && v.Int() <= 2155
+	case strings.HasPrefix(c.Native, "binary"):
+		fits = c.Native == "binary("+strconv.Itoa(len(v.Str()))+")"
+	case strings.HasPrefix(c.Native, "bit"):
+		fits = c.Type.OID != connectors.Numeric && v.Int() >= 0
+	case changesValues.MatchString(c.Native), c.Read == readShape:
+		return dml.Unwritable(c)
+	}
+	if !fits {
+		return dml.Unheld(c)
+	}
+	return nil
+}
+
+var memberSyntax = regexp.MustCompile(`'((?:[^']|'')*)'`)
+
+func members(enum string) (texts []string) {
+	for _, match := range memberSyntax.FindAllStringSubmatch(enum, -1) {
+		texts = append(texts, strings.NewReplacer("''", "'", `\\`, `\`).Replace(match[1]))
+	}
+	return texts
+}
+
+// isHeld reports whether any column of the server's could hold a value.
+func isHeld(oid connectors.OID, v connectors.Value) bool {
+	switch {
+	case oid.IsFloat():
+		return exactsql.IsOrdinary(oid, v.Float())
+	case oid == connectors.Numeric:
+		return !strings.ContainsAny(v.Str(), "NI")
+	case oid.IsCalendar():
+		_, ok := spellMoment(oid, v)
+		return ok
+	}
+	return true
+}

@@ -1,0 +1,142 @@
+// Package mysql is the connector for MariaDB 10.6 and later, and MySQL 8.0.17 and later.
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/driverconn"
+)
+
+// Connector serves sources of type mysql.
+func Connector() connectors.Connector {
+	return connectors.Connector{Type: "mysql", Open: open}
+}
+
+type source struct {
+	*options
+	batchRows  int
+	nativeText bool
+	// makesTables is set where the catalog allows temporary ones.
+	makesTables bool
+}
+
+func open(c connectors.Config) (connectors.Source, error) {
+	o, err := parseDSN(c.DSN)
+	if err != nil {
+		return nil, err
+	}
+	// Temporary tables need a database to be in.
+	for _, ours := range slices.Sorted(maps.Keys(c.Entry.Schemas)) {
+		o.config.DBName = cmp.Or(o.config.DBName, unquote(c.Entry.Schemas[ours]))
+		if o.config.DBName == "" {
+			return nil, errors.New(`the DSN names no database; add one, as in mysql://user@host/database, or list them in "schemas"`)
+		}
+	}
+	return &source{options: o, batchRows: c.BatchRows, nativeText: c.NativeText, makesTables: c.Entry.TempTables || c.Entry.Writable}, nil
+}
+
+// dial logs in. Closing the socket ends whatever the connection is doing.
+func (s *source) dial(ctx context.Context) (_ driver.Conn, socket net.Conn, _ error) {
+	config := s.config.Clone()
+	config.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
+		socket, err = (&net.Dialer{}).DialContext(ctx, network, address)
+		return socket, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	conn, err := connector.Connect(ctx)
+	return conn, socket, err
+}
+
+func (s *source) Connect(ctx context.Context) (connectors.Conn, error) {
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (s *source) connect(ctx context.Context) (*conn, error) {
+	login, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	bare, socket, err := s.dial(login)
+	c := &conn{Conn: driverconn.Conn{Driver: bare, BatchRows: s.batchRows, Decoder: decoder}, source: s}
+	if c.Raised = c.raised; err == nil {
+		if err = c.prepare(login); err != nil {
+			_ = c.Close() // the login's failure is the one to tell
+		}
+	}
+	switch {
+	case err == nil:
+		c.Driver = &link{Conn: bare, socket: socket, kill: c.kill}
+		return c, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case login.Err() != nil:
+		return nil, connectors.Errorf(connectors.UnableToConnect, "the server did not complete the login in time")
+	}
+	return nil, connectors.Errorf(connectors.UnableToConnect, "%v", err)
+}
+
+func (s *source) Dialect(facts connectors.Facts) *connectors.Dialect {
+	return newDialect(facts.Traits, s.nativeText)
+}
+
+func (s *source) Close() error { return nil }
+
+type conn struct {
+	driverconn.Conn
+	source *source
+	// id is the server's number for the connection, and server what tells that server from others behind one address.
+	id, server string
+	isMariaDB  bool
+	// writing is nil outside a Writer's transaction.
+	writing *transaction
+	// insertsOnly is set once the server has refused LOAD DATA.
+	insertsOnly bool
+}
+
+func (c *conn) BeginSnapshot(ctx context.Context) error {
+	return c.start(ctx, sql.LevelRepeatableRead)
+}
+
+func (c *conn) EndSnapshot(ctx context.Context) error {
+	c.Driver.(*link).inTransaction = false
+	return c.mustExec(ctx, "ROLLBACK")
+}
+
+func (c *conn) start(ctx context.Context, level sql.IsolationLevel) error {
+	c.Driver.(*link).inTransaction = true
+	return cmp.Or(c.mustExec(ctx, "SET TRANSACTION ISOLATION LEVEL "+strings.ToUpper(level.String())), c.mustExec(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT"))
+}
+
+func (c *conn) execAll(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if err := c.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mustExec is for a statement without which the connection is in no state to be used again.
+func (c *conn) mustExec(ctx context.Context, sql string) error {
+	err := c.Exec(ctx, sql)
+	if err != nil {
+		c.Spoil()
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package mysql
+
+import (
+	"strings"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/exactsql"
+)
+
+// A nativeType is a column's type as information_schema has it.
+type nativeType struct {
+	// name is such as int, and full such as int(10) unsigned.
+	name, full, collation    string
+	length, precision, scale int
+}
+
+// How columns are read that are not as they are served.
+const (
+	// readDate gives NULL for 0000-00-00, and for a date whose year, month or day is zero.
+	readDate    = "CASE WHEN TO_DAYS({0}) > 365 THEN {0} END"
+	readBoolean = "{0} <> 0"
+	// A float is sent in six digits, and one with a scale is compared to that scale only.
+	readFloat = "CAST({0} AS DOUBLE)"
+	// readInteger drops what makes a year, a bit field or zerofill compare or print otherwise.
+	readInteger = "CAST({0} AS SIGNED)"
+	readText    = "CAST({0} AS CHAR)"
+	// A uuid is computed with as text. The server's own type has another order, and refuses a quarter of the values.
+	readUUID  = "CAST({0} AS CHAR(36))"
+	readShape = "ST_AsText({0})"
+)
+
+// integerTypes has the type that holds each, and the one that does if it is unsigned.
+var integerTypes = map[string][2]connectors.Type{
+	"tinyint": {connectors.Int2.Type(), connectors.Int2.Type()}, "smallint": {connectors.Int2.Type(), connectors.Int4.Type()},
+	"mediumint": {connectors.Int4.Type(), connectors.Int4.Type()}, "int": {connectors.Int4.Type(), connectors.Int8.Type()},
+	"bigint": {connectors.Int8.Type(), unsignedBigint},
+}
+
+var unsignedBigint = connectors.Decimal(20, 0)
+
+var momentTypes = map[string]connectors.OID{"date": connectors.Date, "time": connectors.Time, "datetime": connectors.Timestamp, "timestamp": connectors.Timestamptz}
+
+const shapeTypes = " geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection "
+
+func (n nativeType) column(name string, hasBooleans bool) connectors.Column {
+	c := connectors.Column{Remote: name, Native: n.full}
+	switch integer, isInteger := integerTypes[n.name]; {
+	case n.full == "tinyint(1)" && hasBooleans, n.full == "bit(1)":
+		c.Type, c.Read = connectors.Bool.Type(), readBoolean
+	case isInteger && strings.Contains(n.full, "unsigned"):
+		c.Type = integer[1]
+	case isInteger:
+		c.Type = integer[0]
+	case n.name == "decimal":
+		c.Type = connectors.Decimal(n.precision, n.scale)
+	case n.name == "year":
+		c.Type, c.Read = connectors.Int2.Type(), readInteger
+	case n.full == "bit(64)":
+		c.Type, c.Read = unsignedBigint, "CAST({0} AS UNSIGNED)"
+	case n.name == "bit":
+		c.Type, c.Read = connectors.Int8.Type(), readInteger
+	case n.name == "float":
+		c.Type, c.Read = connectors.Float4.Type(), readFloat
+	case n.name == "double":
+		if c.Type = connectors.Float8.Type(); n.full != "double" {
+			c.Read = readFloat
+		}
+	case momentTypes[n.name] != 0:
+		if c.Type = momentTypes[n.name].Type(); n.name != "date" && n.scale < 6 {
+			c.Type = c.Type.OID.WithMod(int32(n.scale))
+		}
+		if n.name != "time" {
+			c.Read = readDate
+		}
+	case n.name == "uuid":
+		c.Type, c.Read = connectors.UUID.Type(), readUUID
+	case strings.HasSuffix(n.name, "binary"), strings.HasSuffix(n.name, "blob"):
+		c.Type = connectors.Bytea.Type()
+	default:
+		n.fillText(&c)
+	}
+	if precision, scale, isDecimal := c.Type.Digits(); strings.Contains(n.full, "zerofill") && isDecimal {
+		c.Read = "CAST({0} AS " + decimalName(precision, scale) + ")"
+	} else if strings.Contains(n.full, "zerofill") && c.Type.OID.IsInteger() {
+		c.Read = readInteger
+	}
+	return c
+}
+
+func (n nativeType) fillText(c *connectors.Column) {
+	form := formOf(n.collation, n.length)
+	switch c.Type = connectors.Text.Type(); {
+	case n.name == "char" && n.length > 0:
+		c.Type = connectors.Bpchar.WithLength(n.length)
+	case n.name == "varchar" && n.length > 0:
+		c.Type = connectors.Varchar.WithLength(n.length)
+	case strings.HasSuffix(n.name, "text"):
+	case strings.Contains(shapeTypes, " "+n.name+" "):
+		c.Read, form = readShape, formOf("", 0)
+	case strings.HasPrefix(n.name, "inet"):
+		c.Read, form = readText, formOf("", len("ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255"))
+	default:
+		// An enum is compared with a number, and sorted, by its place in the list.
+		c.Read, form.Collation = readText, exactsql.UnknownCollation
+	}
+	c.Collation = form.String()
+}
+
+// formOf has Length in characters, and none for text that is too long to sort.
+func formOf(collation string, length int) exactsql.Form {
+	f := exactsql.Form{Collation: collation, Length: length, Latin: charsetOf(collation) == "ascii" || charsetOf(collation) == "latin1"}
+	if collation == "" {
+		f.Collation = exactsql.UnknownCollation
+	}
+	if length > longestSorted {
+		f.Length = 0
+	}
+	return f
+}
+
+func charsetOf(collation string) string {
+	charset, _, _ := strings.Cut(collation, "_")
+	return charset
+}
+
+// isBlurred reports whether two values that the server tells apart can be one here.
+func isBlurred(c connectors.Column) bool {
+	return c.Read == readShape || c.Read == readBoolean && c.Native != "bit(1)"
+}

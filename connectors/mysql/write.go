@@ -1,0 +1,230 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/dml"
+)
+
+var (
+	_ connectors.Writer        = (*conn)(nil)
+	_ connectors.DefaultTeller = (*conn)(nil)
+	_ connectors.Replicator    = (*source)(nil)
+)
+
+// A transaction keeps what the server's own cannot. That commits when a table is made or dropped, so another connection
+// makes it, which a rollback undoes by dropping it, and a drop waits for the commit.
+type transaction struct {
+	stages map[string]bool
+	tables []tableChange
+	// marks has, for each savepoint, how many of those came before it.
+	marks []int
+}
+
+type tableChange struct {
+	name string
+	// A table that was made and rolled back is both made and dropped.
+	isMade, isDropped bool
+}
+
+func (c *conn) Begin(ctx context.Context, level sql.IsolationLevel) error {
+	c.writing = &transaction{stages: map[string]bool{}}
+	return c.start(ctx, level)
+}
+
+func (c *conn) Commit(ctx context.Context) error {
+	if err := c.Exec(context.WithoutCancel(ctx), "COMMIT"); err != nil {
+		if !c.Broken() {
+			_ = c.Rollback(ctx) // the commit's failure is the one to tell
+		}
+		return err
+	}
+	return c.end(ctx, "committed", func(t tableChange) bool { return t.isDropped })
+}
+
+func (c *conn) Rollback(ctx context.Context) error {
+	err := c.mustExec(ctx, "ROLLBACK")
+	return cmp.Or(err, c.end(ctx, "rolled back", func(t tableChange) bool { return t.isMade }))
+}
+
+// end drops the staging tables, and those others that are to go.
+func (c *conn) end(ctx context.Context, outcome string, goes func(tableChange) bool) error {
+	ended := c.writing
+	if c.writing, c.Driver.(*link).inTransaction = nil, false; ended == nil {
+		return nil
+	}
+	if len(ended.stages) > 0 && !c.Broken() {
+		_ = c.mustExec(ctx, "DROP TEMPORARY TABLE IF EXISTS "+strings.Join(slices.Collect(maps.Keys(ended.stages)), ", ")) // else they go with the connection
+	}
+	var names []string
+	for _, t := range ended.tables {
+		if goes(t) && !slices.Contains(names, t.name) {
+			names = append(names, t.name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	if err := c.aside(ctx, "DROP TABLE IF EXISTS "+strings.Join(names, ", ")); err != nil {
+		return connectors.Errorf(cmp.Or(codeOf(err), connectors.SourceError), "the transaction is %s, but %s could not be dropped: %v", outcome, strings.Join(names, ", "), err)
+	}
+	return nil
+}
+
+// aside runs a statement on a connection of its own.
+func (c *conn) aside(ctx context.Context, sql string) error {
+	side, err := c.source.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = side.Close() }() // the statement has committed
+	return side.Exec(ctx, sql)
+}
+
+func (c *conn) Savepoint(ctx context.Context, depth int) error {
+	c.writing.marks = append(c.writing.marks[:depth-1], len(c.writing.tables))
+	return c.Exec(ctx, fmt.Sprint("SAVEPOINT pgweave_", depth))
+}
+
+func (c *conn) Release(ctx context.Context, depth int) error {
+	return c.Exec(ctx, fmt.Sprint("RELEASE SAVEPOINT pgweave_", depth))
+}
+
+func (c *conn) RollbackTo(ctx context.Context, depth int) error {
+	undone := c.writing.tables[c.writing.marks[depth-1]:]
+	for i := range undone {
+		undone[i].isDropped = undone[i].isMade
+	}
+	return c.mustExec(ctx, fmt.Sprint("ROLLBACK TO SAVEPOINT pgweave_", depth))
+}
+
+func (c *conn) Modify(ctx context.Context, sql string, returning []connectors.Type, receive func(connectors.Rows) error) (int64, error) {
+	if receive == nil {
+		return c.Count(ctx, sql)
+	}
+	return dml.Returning(ctx, c, sql, returning, receive)
+}
+
+func (c *conn) CreateTable(ctx context.Context, schema, name string, columns []connectors.Column) (connectors.Table, error) {
+	remote := []string{unquote(schema), name}
+	made := tableChange{name: connectors.QuoteTable(&connectors.Table{Remote: remote}), isMade: true}
+	if slices.ContainsFunc(c.writing.tables, func(t tableChange) bool { return t.name == made.name }) {
+		return connectors.Table{}, connectors.Errorf(connectors.FeatureNotSupported, "making a table again that the transaction has dropped is not supported")
+	}
+	facts, err := c.Facts(ctx)
+	if err != nil {
+		return connectors.Table{}, err
+	}
+	create, err := dml.Create(remote, columns, func(c connectors.Column) (string, string) { return c.Name, traits(facts.Traits).declared(c.Type) })
+	if err == nil {
+		err = c.aside(ctx, create+" ENGINE = InnoDB")
+	}
+	if err != nil {
+		return connectors.Table{}, err
+	}
+	c.writing.tables = append(c.writing.tables, made)
+	return dml.Described(ctx, c, schema, name)
+}
+
+// declared gives the type that is served as t, or as a text with more room, or else "". Text gets the collation that is PostgreSQL's.
+func (t traits) declared(own connectors.Type) string {
+	const longestChar, longestVarchar = 255, 4000
+	switch length, sized := own.Length(); {
+	case own.OID == connectors.Bpchar && sized && length <= longestChar:
+		return strings.TrimPrefix(textType(length, t.exactCollation()), "var")
+	case own.OID == connectors.Varchar && sized && length <= longestVarchar:
+		return strings.Replace(textType(0, t.exactCollation()), "longtext", fmt.Sprintf("varchar(%d)", length), 1)
+	case own.OID == connectors.Text, own.OID == connectors.Varchar:
+		return textType(0, t.exactCollation())
+	case own.OID == connectors.UUID && t.has(uuidTrait):
+		return "uuid"
+	case own.OID == connectors.Float4:
+		return "float"
+	case own.OID == connectors.Numeric:
+		if name, ok := typeName(own); ok {
+			return name
+		}
+	}
+	name := columnTypes[own.OID]
+	if own.OID == connectors.Timestamptz {
+		name = "timestamp(6)"
+	}
+	if own.Mod() >= 0 {
+		return strings.Replace(name, "6", fmt.Sprint(own.Mod()), 1)
+	}
+	return name
+}
+
+func (c *conn) DropTables(_ context.Context, tables []*connectors.Table) error {
+	for _, t := range tables {
+		c.writing.tables = append(c.writing.tables, tableChange{name: connectors.QuoteTable(t), isDropped: true})
+	}
+	return nil
+}
+
+// Truncate deletes, since the server's TRUNCATE commits.
+func (c *conn) Truncate(ctx context.Context, tables []*connectors.Table, restartIdentity bool) error {
+	for _, t := range tables {
+		if t.Unwritable != "" {
+			return connectors.Errorf(connectors.FeatureNotSupported, "TRUNCATE of %s, %s, is not supported", t.Name, t.Unwritable)
+		}
+	}
+	if restartIdentity {
+		return connectors.Errorf(connectors.FeatureNotSupported, "RESTART IDENTITY is not supported")
+	}
+	return dml.Each(ctx, c.Exec, "DELETE FROM ", tables)
+}
+
+// NullDefaults goes by MySQL's NULL for no default, and MariaDB's word.
+func (c *conn) NullDefaults(ctx context.Context, table *connectors.Table) ([]int, error) {
+	sql := "SELECT table_name, column_name FROM information_schema.columns" + chosen + " AND is_nullable = 'YES' AND extra = '' AND column_default IS NULL"
+	if c.isMariaDB {
+		sql = strings.Replace(sql, "IS NULL", "= 'NULL'", 1)
+	}
+	found, err := c.askAbout(ctx, sql, table.Remote[0], table.Remote[1])
+	return dml.Places(table, found[table.Remote[1]]), err
+}
+
+// WriteReplica makes and fills the table in one statement, during which the server lets nobody read it.
+func (s *source) WriteReplica(ctx context.Context, lent connectors.Conn, name string, columns []connectors.Type, rows connectors.Rows) error {
+	c := lent.(*conn)
+	facts, err := c.Facts(ctx)
+	if err != nil {
+		return err
+	}
+	stage, ok := traits(facts.Traits).temporary(0, columns)
+	if !ok {
+		return connectors.Errorf(connectors.FeatureNotSupported, "the server cannot hold one of the columns exactly")
+	}
+	named := slices.Clone(stage.Columns)
+	for i := range named {
+		named[i].Name = named[i].Remote
+	}
+	create, err := dml.Create([]string{connectors.ReplicaSchema, name}, named, func(c connectors.Column) (string, string) {
+		return c.Name, traits(facts.Traits).declared(c.Type)
+	})
+	if err != nil {
+		return err
+	}
+	if _, err = c.TableNames(ctx, connectors.ReplicaSchema); codeOf(err) == connectors.InvalidSchemaName {
+		err = c.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+connectors.ReplicaSchema)
+	}
+	if err == nil {
+		err = c.Ship(ctx, stage, rows)
+	}
+	if err == nil {
+		err = c.Exec(ctx, create+" SELECT * FROM "+connectors.QuoteTable(stage))
+	}
+	return cmp.Or(err, c.Drop(ctx, stage))
+}
+
+func (s *source) DropReplica(ctx context.Context, lent connectors.Conn, name string) error {
+	return lent.(*conn).Exec(ctx, "DROP TABLE IF EXISTS "+connectors.ReplicaSchema+"."+connectors.QuoteName(name))
+}

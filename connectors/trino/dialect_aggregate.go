@@ -1,0 +1,91 @@
+package trino
+
+import (
+	"math"
+
+	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/internal/exactsql"
+)
+
+func addAggregates(rules exactsql.Rules, isEngine bool) {
+	isValue := func(o operand) bool { return !o.IsNull() }
+	rules.Add("count", rule{Write: count})
+	rules.Add("sum", rule{Args: takes(func(o operand) bool { return isInteger(o) || isNumeric(o) }), Write: func(c *call) (operand, bool) {
+		return exactSum(c, isEngine)
+	}})
+	rules.Add("sum avg", rule{Args: takes(connectors.Is(connectors.Float8)), Write: floatSum})
+	rules.Add("min max", rule{Write: extremum})
+	rules.Add("bool_and every bool_or", rule{Write: func(c *call) (operand, bool) {
+		return c.Operand(invoke(c.Func.Name, c, c.Args[0].SQL)), true
+	}})
+	rules.Add("row_number rank dense_rank percent_rank cume_dist", rule{
+		When:  func(c *call) bool { return c.Windowed },
+		Write: func(c *call) (operand, bool) { return c.Operand(invoke(c.Func.Name, c, "")), true },
+	})
+	rules.Add("ntile", rule{Args: takes(between(1, math.MaxInt32)), Write: func(c *call) (operand, bool) {
+		return c.Operand("CAST(" + invoke("ntile", c, c.Args[0].SQL) + " AS integer)"), true
+	}})
+	rules.Add("first_value last_value lag lead", rule{Args: takes(isValue), Write: neighbor})
+	rules.Add("lag lead", rule{Args: takes(isValue, between(0, math.MaxInt32)), Write: neighbor})
+	rules.Add("nth_value", rule{Args: takes(isValue, between(1, math.MaxInt32)), Write: neighbor})
+}
+
+func invoke(name string, c *call, args string) string {
+	if c.Distinct && (name == "count" || name == "sum") {
+		args = "DISTINCT " + args
+	}
+	return name + "(" + args + ")" + c.Clauses
+}
+
+func count(c *call) (operand, bool) {
+	args, ok := c.Args, true
+	if len(args) == 0 {
+		args = []operand{raw("*")}
+	} else if c.Distinct {
+		if args, ok = comparable(false, args); !ok {
+			return operand{}, false
+		}
+	}
+	return c.Operand(invoke("count", c, args[0].SQL)), ok
+}
+
+// exactSum lets the engine add up decimals that could outgrow 38 digits, as the sums that its sources send could on
+// paper. Trino then fails, and the query is run here.
+func exactSum(c *call, isEngine bool) (operand, bool) {
+	arg, result := c.Args[0], c.Result
+	if arg.Type.OID == connectors.Int8 {
+		arg.SQL = fill("CAST({0} AS decimal(19,0))", arg)
+	}
+	if _, scale, known := connectors.Digits(arg.Type); isEngine && known && isNumeric(arg) {
+		result = connectors.Decimal(maxDigits, scale)
+	}
+	_, ok := typeName(result)
+	return operand{SQL: invoke("sum", c, arg.SQL), Type: result}, ok
+}
+
+func floatSum(c *call) (operand, bool) {
+	arg := c.Args[0]
+	sum, finite := raw(invoke("sum", c, arg.SQL)), raw(invoke("bool_and", c, "is_finite("+arg.SQL+")"))
+	sql := fill("IF({1} AND NOT is_finite({0}), "+overflow+", {0})", sum, finite)
+	if c.Func.Name == "avg" {
+		sql = "(" + sql + " / " + invoke("count", c, arg.SQL) + ")"
+	}
+	// Trino moves a frame on by subtracting, which does not take a NaN or a large value out again.
+	return c.Operand(sql), !c.Windowed && !c.Distinct && c.Order == nil && isShort(arg)
+}
+
+func extremum(c *call) (operand, bool) {
+	value := c.Args[0]
+	keys, ok := comparable(true, c.Args)
+	switch {
+	case !ok:
+		return operand{}, false
+	case keys[0].Type == value.Type:
+		return operand{SQL: invoke(c.Func.Name, c, value.SQL), Type: value.Type}, true
+	}
+	return operand{SQL: invoke(c.Func.Name+"_by", c, value.SQL+", "+keys[0].SQL), Type: value.Type}, true
+}
+
+func neighbor(c *call) (operand, bool) {
+	return operand{SQL: invoke(c.Func.Name, c, connectors.Join(c.Args, ", ")), Type: c.Args[0].Type}, true
+}

@@ -1,0 +1,3 @@
+module example.com/tsv
+
+go 1.26.0

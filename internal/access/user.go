@@ -1,0 +1,160 @@
+// Package access says what a user may see and do, by the catalog's roles. It enforces nothing: the binder and the session ask it.
+package access
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/sqlerr"
+)
+
+// A Method is how a client was let in.
+type Method string
+
+// The methods. Local is a command that read the catalog itself, and with it every source's login.
+const (
+	Open     Method = "open"
+	Local    Method = "local"
+	Password Method = "password"
+	LDAP     Method = "ldap"
+)
+
+// A Login is what was proved of a client. It outlasts reloads, which may change what it is worth.
+type Login struct {
+	Name   string
+	Method Method
+	// Groups has the cn and the DN of each of the user's groups in the directory, in lower case.
+	Groups []string
+}
+
+// A User is a name with its roles under one catalog. It never changes.
+type User struct {
+	Name string
+
+	catalog    *catalog.Catalog
+	isAdmin    bool
+	roles      []role
+	attributes map[string]string
+}
+
+type role struct {
+	name string
+	*catalog.Role
+}
+
+// In gives the user that a login stands for under a catalog. It fails if that catalog would not have let the client in.
+func (l Login) In(c *catalog.Catalog) (*User, error) {
+	entry := c.Users[l.Name]
+	switch {
+	case l.Method == Local, l.Method == Open && c.IsOpen():
+		return &User{Name: l.Name, catalog: c, isAdmin: true}, nil
+	case l.Method == Password && entry != nil && entry.Password != "":
+		return Named(c, l.Name), nil
+	case l.Method == LDAP && c.Auth != nil && (entry == nil || entry.Password == ""):
+		return newUser(c, l.Name, rolesOfGroups(c.Auth.LDAP, l.Groups)), nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidAuthorization, `the login of user "%s" is no longer valid`, l.Name).WithHint("Connect again.")
+}
+
+// As is In for a client that acts as some user.
+func (l Login) As(c *catalog.Catalog, name string) (*User, error) {
+	own, err := l.In(c)
+	if err != nil {
+		return nil, err
+	}
+	return own.impersonate(name)
+}
+
+// Nobody has a name and no grant.
+func Nobody(c *catalog.Catalog, name string) *User { return &User{Name: name, catalog: c} }
+
+// Named gives one of the catalog's users, or nil.
+func Named(c *catalog.Catalog, name string) *User {
+	if c.Users[name] == nil {
+		return nil
+	}
+	return newUser(c, name, nil)
+}
+
+func newUser(c *catalog.Catalog, name string, roles []string) *User {
+	u := &User{Name: name, catalog: c}
+	if entry := c.Users[name]; entry != nil {
+		roles, u.attributes = append(roles, entry.Roles...), entry.Attributes
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(roles))) {
+		u.roles, u.isAdmin = append(u.roles, role{name, c.Roles[name]}), u.isAdmin || c.Roles[name].Admin
+	}
+	return u
+}
+
+// IsAdmin holds too for a nil User, which stands for the server itself.
+func (u *User) IsAdmin() bool { return u == nil || u.isAdmin }
+
+// Roles lists the user's roles in order.
+func (u *User) Roles() []string {
+	names := make([]string, len(u.roles))
+	for i, r := range u.roles {
+		names[i] = r.name
+	}
+	return names
+}
+
+// Attribute is what pgweave.attribute gives.
+func (u *User) Attribute(name string) (string, error) {
+	value, ok := u.attributes[name]
+	if !ok {
+		return "", sqlerr.New(sqlerr.UndefinedObject, `user "%s" has no attribute "%s"`, u.Name, name)
+	}
+	return value, nil
+}
+
+// impersonate gives the user that SET SESSION AUTHORIZATION makes of this one. Only an admin learns which users exist.
+func (u *User) impersonate(name string) (*User, error) {
+	var allowed []string
+	for _, r := range u.roles {
+		allowed = append(allowed, r.Impersonate...)
+	}
+	switch other := Named(u.catalog, name); {
+	case name == u.Name:
+		return u, nil
+	case u.isAdmin && other == nil:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `role "%s" does not exist`, name)
+	case u.isAdmin, other != nil && allowed != nil && !slices.ContainsFunc(other.roles, func(r role) bool { return !slices.Contains(allowed, r.name) }):
+		return other, nil
+	}
+	return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set session authorization "%s"`, name)
+}
+
+// A Quota bounds what all holders of a role use together, or with no Role all clients. Zero is no bound.
+type Quota struct {
+	Role                        string
+	Connections, RunningQueries int
+}
+
+// Quotas lists those that the user counts towards.
+func (u *User) Quotas() []Quota {
+	quotas := []Quota{{Connections: u.catalog.Limits.Connections, RunningQueries: u.catalog.Limits.RunningQueries}}
+	for _, r := range u.roles {
+		quotas = append(quotas, Quota{Role: r.name, Connections: r.Limits.Connections, RunningQueries: r.Limits.RunningQueries})
+	}
+	return quotas
+}
+
+// Timeouts are the longest that a user's session may take over each thing.
+type Timeouts struct{ Statement, Queue, Idle, IdleInTransaction time.Duration }
+
+// Timeouts gives for each the longest that a role sets, or else the server's.
+func (u *User) Timeouts() Timeouts {
+	var statement, idle, inTransaction catalog.Duration
+	for _, r := range u.roles {
+		statement, idle = max(statement, r.Limits.StatementTimeout), max(idle, r.Limits.IdleTimeout)
+		inTransaction = max(inTransaction, r.Limits.IdleInTransactionTimeout)
+	}
+	limits := u.catalog.Limits
+	return Timeouts{
+		Statement: time.Duration(cmp.Or(statement, limits.StatementTimeout)), Queue: time.Duration(limits.QueueTimeout),
+		Idle: time.Duration(cmp.Or(idle, limits.IdleTimeout)), IdleInTransaction: time.Duration(cmp.Or(inTransaction, limits.IdleInTransactionTimeout)),
+	}
+}

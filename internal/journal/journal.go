@@ -1,0 +1,180 @@
+// Package journal knows the statements that run and those that lately did, and writes the audit log.
+package journal
+
+import (
+	"cmp"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/internal/access"
+	"github.com/pgweave/pgweave/internal/profile"
+	"github.com/pgweave/pgweave/internal/sqlerr"
+)
+
+const (
+	// recentStatements are kept once they have ended.
+	recentStatements = 500
+	longestSQL       = 64 << 10
+	longestError     = 4 << 10
+)
+
+// A Client is who sent something.
+type Client struct {
+	ProcessID int32
+	// Login is the user who connected, and User the one whom the session acts as.
+	Login, User string
+	Application string
+	Address     netip.AddrPort
+}
+
+// A State is how far a statement has come.
+type State string
+
+// The states.
+const (
+	Queued   State = "queued"
+	Running  State = "running"
+	Finished State = "finished"
+	Failed   State = "failed"
+)
+
+// A Statement is one run of a statement.
+type Statement struct {
+	Client
+	ID uint64
+	// SQL has no values of parameters. IsCut is set where it is only the text's start.
+	SQL   string
+	IsCut bool
+	// Reads has the tables and views that it names, and those beneath the views. Target is zero unless it changes a table.
+	Reads  []catalog.Name
+	Target catalog.Name
+	// IsRestricted is set where a row filter or a mask applies. Its user must then not learn how many rows each source sent.
+	IsRestricted bool
+	// Profile is nil for a statement that has no plan. List sets IsPlanHidden in its place where it names what the viewer does not see.
+	Profile      *profile.Profile
+	IsPlanHidden bool
+	State        State
+	Began        time.Time
+
+	// These are set when it ends. Until then, List has the time so far in Took.
+	Took time.Duration
+	Rows int64
+	Err  *sqlerr.Error
+}
+
+// A Journal is one server's statements.
+type Journal struct {
+	// Observe, unless it is nil, is told of each statement that ends. It is set before the first begins.
+	Observe      func(Statement)
+	audit        audit
+	failedLogins atomic.Int64
+
+	mu      sync.Mutex // guards the fields below, and the statements in them
+	lastID  uint64
+	running map[uint64]*Statement
+	// recent is a ring, whose next place follows from ended.
+	recent [recentStatements]*Statement
+	ended  uint64
+}
+
+// New makes a journal that has no audit log until Audit is called.
+func New(log *slog.Logger) *Journal {
+	return &Journal{running: map[uint64]*Statement{}, audit: audit{log: log}}
+}
+
+// An Entry is a statement that has begun.
+type Entry struct {
+	journal   *Journal
+	statement Statement
+}
+
+// Begin notes a statement as running.
+func (j *Journal) Begin(s Statement) *Entry {
+	if s.IsCut = len(s.SQL) > longestSQL; s.IsCut {
+		s.SQL = strings.Clone(s.SQL[:longestSQL])
+	}
+	s.SQL, s.State, s.Began = strings.ToValidUTF8(s.SQL, "\uFFFD"), Running, time.Now()
+	e := &Entry{journal: j, statement: s}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.lastID++
+	e.statement.ID, j.running[j.lastID] = j.lastID, &e.statement
+	return e
+}
+
+// Update changes what is known of a statement that has not ended.
+func (e *Entry) Update(change func(*Statement)) {
+	e.journal.mu.Lock()
+	defer e.journal.mu.Unlock()
+	change(&e.statement)
+}
+
+// End is called once, with the rows that were sent or changed.
+func (e *Entry) End(rows int64, err error) {
+	j := e.journal
+	e.Update(func(s *Statement) {
+		if s.State, s.Took, s.Rows = Finished, time.Since(s.Began), rows; err != nil {
+			s.State, s.Err = Failed, brief(sqlerr.From(err))
+		}
+		delete(j.running, s.ID)
+		j.recent[j.ended%recentStatements] = s
+		j.ended++
+	})
+	j.audit.statement(&e.statement)
+	if j.Observe != nil {
+		j.Observe(e.statement)
+	}
+}
+
+// brief bounds what is kept of an error, which may quote a value of any length.
+func brief(e *sqlerr.Error) *sqlerr.Error {
+	cut := func(text string) string {
+		if len(text) <= longestError {
+			return text
+		}
+		return strings.ToValidUTF8(text[:longestError], "") + "…"
+	}
+	return &sqlerr.Error{Code: e.Code, Message: cut(e.Message), Detail: cut(e.Detail), Hint: cut(e.Hint)}
+}
+
+// List gives the running and recent statements that a user may see, the latest first: their own, or to an admin all.
+func (j *Journal) List(viewer *access.User) (list []Statement) {
+	j.mu.Lock()
+	for _, s := range slices.AppendSeq(slices.Clone(j.recent[:min(j.ended, recentStatements)]), maps.Values(j.running)) {
+		if viewer.IsAdmin() || s.User == viewer.Name {
+			list = append(list, *s)
+		}
+	}
+	j.mu.Unlock()
+	for i, s := range list {
+		list[i] = s.asSeenBy(viewer)
+	}
+	slices.SortFunc(list, func(a, b Statement) int { return cmp.Compare(b.ID, a.ID) })
+	return list
+}
+
+func (s Statement) asSeenBy(viewer *access.User) Statement {
+	if s.State == Queued || s.State == Running {
+		s.Took = time.Since(s.Began)
+	}
+	if viewer.IsAdmin() {
+		return s
+	}
+	seen := slices.DeleteFunc(slices.Clone(s.Reads), func(name catalog.Name) bool { return !viewer.Sees(name) })
+	if len(seen) < len(s.Reads) {
+		s.Reads, s.Profile, s.IsPlanHidden = seen, nil, true
+	}
+	if s.IsRestricted {
+		if s.Profile = s.Profile.Plain(); s.Err != nil {
+			s.Err = access.Withhold(s.Err)
+		}
+	}
+	return s
+}

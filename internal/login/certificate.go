@@ -1,0 +1,57 @@
+package login
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/pgweave/pgweave/catalog"
+)
+
+// A certificate follows its two files. Reading them costs less than the handshake that asks.
+type certificate struct {
+	files *catalog.TLS
+	log   *slog.Logger
+
+	mu sync.Mutex // guards the fields below
+	// good is the last pair that fitted, since a renewal writes one file before the other.
+	good *tls.Certificate
+	// read is what the files last held.
+	read []byte
+}
+
+func loadCertificate(files *catalog.TLS, log *slog.Logger) (*certificate, error) {
+	c := &certificate{files: files, log: log}
+	return c, c.follow()
+}
+
+func (c *certificate) current() *tls.Certificate {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.follow(); err != nil {
+		c.log.Warn("keeping the last good certificate", "error", err)
+	}
+	return c.good
+}
+
+// follow reports each state of the files once.
+func (c *certificate) follow() error {
+	cert, certErr := os.ReadFile(c.files.Cert)
+	key, keyErr := os.ReadFile(c.files.Key)
+	read := bytes.Join([][]byte{cert, key}, []byte{0})
+	if bytes.Equal(read, c.read) {
+		return nil
+	}
+	c.read = read
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return err
+	}
+	pair, err := tls.X509KeyPair(cert, key)
+	if err == nil {
+		c.good = &pair
+	}
+	return err
+}

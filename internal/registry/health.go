@@ -1,0 +1,50 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// An Outage is why a source cannot be reached, and since when.
+type Outage struct {
+	Err   error
+	Since time.Time
+}
+
+// Health is a source's state at one moment.
+type Health struct {
+	Name, Type string
+	// Outage is nil for a source that is up, as far as its last use showed.
+	Outage *Outage
+	// Discovered is zero for a source that has not been reached since the catalog was loaded.
+	Discovered                          time.Time
+	Busy, Idle, Waiting, MaxConnections int
+}
+
+// Health lists the sources by name. It asks none of them.
+func (r *Registry) Health() (all []Health) {
+	for _, name := range slices.Sorted(maps.Keys(r.sources)) {
+		s := r.sources[name]
+		h := Health{
+			Name: name, Type: s.config.Type, Outage: s.outage.Load(),
+			Busy: len(s.pool.slots), Waiting: int(s.pool.waiting.Load()), MaxConnections: cap(s.pool.slots),
+		}
+		if k := s.known.Load(); k != nil && k.fresh {
+			h.Discovered = k.at
+		}
+		s.pool.mu.Lock()
+		h.Idle = len(s.pool.idle)
+		s.pool.mu.Unlock()
+		all = append(all, h)
+	}
+	return all
+}
+
+func (l *Link) noteOutage(err error) {
+	outage := &Outage{Err: err, Since: time.Now()}
+	if last := l.outage.Load(); last != nil {
+		outage.Since = last.Since
+	}
+	l.outage.Store(outage)
+}

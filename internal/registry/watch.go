@@ -1,0 +1,163 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pgweave/pgweave/catalog"
+)
+
+const (
+	// The pause between two discoveries of one source grows from the first of these to the second while they fail.
+	shortestPause = 500 * time.Millisecond
+	longestPause  = 5 * time.Second
+	// statisticsAge is how old a source's estimates may grow before a snapshot is published for their sake.
+	statisticsAge = time.Hour
+	// patience is how long a client waits for a source to say whether it has a name by now.
+	patience = 2 * time.Second
+)
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Source) wake() { signal(s.stale) }
+
+// watch discovers the source again whenever it was down or seems to have changed, and every discover_every.
+func (s *Source) watch(ctx context.Context) {
+	due := time.Tick(time.Duration(s.config.DiscoverEvery))
+	for down, pause := s.outage.Load() != nil, shortestPause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.unsaved:
+			s.save()
+			continue
+		case <-s.stale:
+		case <-due:
+		}
+		err := s.probe(ctx)
+		if err == nil {
+			err = s.exclusively(ctx, func() error { return s.refresh(ctx) })
+		}
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil && down:
+			s.log.Info("source is back")
+		case err != nil && !down:
+			s.log.Warn("source is down", "error", err)
+		}
+		if down = err != nil; down {
+			pause = min(2*pause, longestPause)
+			s.wake()
+		} else {
+			pause = shortestPause
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// refresh discovers, and publishes what is new. It is too late to refuse the catalog, so its mistakes are logged.
+func (s *Source) refresh(ctx context.Context) error {
+	if err := s.survey(ctx); err != nil {
+		return err
+	}
+	// A new snapshot outdates every kept plan and result.
+	last, now := s.registry.Snapshot().known[s], s.known.Load()
+	if last.fresh && (s.config.Statistics == "off" || time.Since(last.at) < statisticsAge) && last.outline() == now.outline() {
+		return nil
+	}
+	_, mistakes := s.registry.publish()
+	for _, m := range mistakes {
+		s.registry.log.Error("the catalog does not fit its sources", "at", m.Place.String(), "mistake", m.Message)
+	}
+	return nil
+}
+
+// outline is all of the metadata but its estimates, of which only a table's order of size counts.
+func (m *metadata) outline() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	bare := &metadata{Facts: m.Facts, Schemas: map[string]*schemaMetadata{}, Remotes: m.Remotes, Queries: m.Queries}
+	for name, schema := range m.Schemas {
+		bare.Schemas[name] = &schemaMetadata{Names: schema.Names, Tables: maps.Clone(schema.Tables)}
+		for table, t := range schema.Tables {
+			t = &storedTable{Table: t.Table, Columns: slices.Clone(t.Columns)}
+			t.Rows, bare.Schemas[name].Tables[table] = math.Floor(math.Log2(t.Rows+2)), t
+			for i := range t.Columns {
+				t.Columns[i].Distinct = 0
+			}
+		}
+	}
+	text, _ := json.Marshal(bare) // the store takes the same types
+	return string(text) + fmt.Sprint(m.refusals)
+}
+
+// LookAgain asks the sources behind some names for their tables, for a client that has named what they were not known
+// to have. Such questions take at most a fifth of a source's time.
+func (s *Snapshot) LookAgain(ctx context.Context, names []catalog.Name) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	sources := map[*Source]bool{}
+	for _, name := range names {
+		if e := s.entries[name]; e == nil {
+			for _, source := range s.registry.catalog.SourcesOf(name.Schema) {
+				sources[s.Source(source)] = true
+			}
+		} else if e.source != nil {
+			sources[e.source] = true
+		}
+	}
+	var asking sync.WaitGroup
+	for source := range sources {
+		asking.Go(func() { source.lookAgain(ctx) })
+	}
+	asking.Wait()
+}
+
+// lookAgain leaves a source to watch that would take too long, so that a misspelt name is still refused at once.
+func (s *Source) lookAgain(ctx context.Context) {
+	const share = 5
+	asked, k := time.Now(), s.known.Load()
+	if k == nil {
+		return
+	}
+	rest := time.Until(k.at.Add(share * k.took))
+	if max(rest, 0)+k.took < patience && s.exclusively(ctx, func() error {
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+		}
+		if s.known.Load().at.After(asked) {
+			return nil
+		}
+		return s.refresh(ctx)
+	}) == nil {
+		return
+	}
+	if rest <= 0 {
+		s.wake()
+	}
+}
+
+// save keeps nothing of a catalog that may yet be refused.
+func (s *Source) save() {
+	if k := s.known.Load(); k != nil && k.fresh && s.registry.isStarted.Load() {
+		if err := s.store.write(k.metadata); err != nil {
+			s.log.Warn("cannot store metadata", "error", err)
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package modify
+
+import (
+	"slices"
+
+	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/sqlgen"
+	"github.com/pgweave/pgweave/internal/types"
+)
+
+var errNoReadBack = &sqlgen.Refusal{Construct: "RETURNING, other than for rows whose primary key is known"}
+
+// inSteps does a finished write for a source that has no one statement for it. Its RETURNING becomes queries:
+// of the rows that are about to be deleted, and of those that have been written.
+func (p *Planner) inSteps(w *plan.Write) (*plan.PlacedWrite, error) {
+	silent := *w
+	silent.Returned = nil
+	steps := []*plan.Write{&silent}
+	if w.Verb == plan.Merge {
+		if steps = actionByAction(&silent); mayMatchTwice(steps) {
+			return nil, &sqlgen.Refusal{Construct: "a MERGE that changes the primary key in one of several UPDATEs"}
+		}
+	}
+	placed, err := p.whole(steps...)
+	if err != nil || w.Returned == nil {
+		return placed, err
+	}
+	var deleting, keeping []plan.Action
+	for _, a := range w.Actions {
+		if a.Verb == plan.Delete {
+			deleting = append(deleting, a)
+		} else {
+			keeping = append(keeping, a)
+		}
+	}
+	if deleting != nil {
+		if placed.Before, err = p.readBack(placed, w, deleting, w.On); err != nil {
+			return nil, err
+		}
+	}
+	if keeping != nil {
+		on, err := byNewKey(w, keeping)
+		if err == nil {
+			placed.After, err = p.readBack(placed, w, keeping, on)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return placed, nil
+}
+
+// actionByAction splits a finished MERGE. Rows are deleted first and inserted last, so that a key is free before it is taken.
+func actionByAction(w *plan.Write) (writes []*plan.Write) {
+	for _, verb := range []plan.Verb{plan.Delete, plan.Update, plan.Insert} {
+		for _, a := range w.Actions {
+			if a.Verb != verb {
+				continue
+			}
+			one := *w
+			if one.Verb, one.On = verb, append(slices.Clip(w.On), a.Condition); verb == plan.Insert {
+				one.Source, one.On = plan.Where(w.Source, a.Condition), nil
+			}
+			a.Condition = nil
+			one.Actions = []plan.Action{a}
+			writes = append(writes, &one)
+		}
+	}
+	if writes == nil {
+		none := *w
+		none.Verb, none.Source, none.On, none.Actions = plan.Delete, nil, []plan.Expr{plan.Bool(false)}, []plan.Action{{Verb: plan.Delete}}
+		writes = append(writes, &none)
+	}
+	return writes
+}
+
+// mayMatchTwice holds where one UPDATE could give a row the key by which the next looks for another.
+func mayMatchTwice(steps []*plan.Write) bool {
+	for i, step := range steps[1:] {
+		isKey := func(place int) bool { return slices.Contains(step.Target.Table.PrimaryKey, place) }
+		if step.Verb == plan.Update && slices.ContainsFunc(steps[i].Actions[0].Columns, isKey) {
+			return true
+		}
+	}
+	return false
+}
+
+// byNewKey pairs each staged row with the target's row as it is afterwards. An action's values are NULL in the rows of another.
+func byNewKey(w *plan.Write, actions []plan.Action) (on []plan.Expr, err error) {
+	key := w.Target.Table.PrimaryKey
+	if key == nil {
+		return nil, errNoReadBack
+	}
+	for k, place := range key {
+		var values []plan.Expr
+		isKept := false
+		for _, a := range actions {
+			switch i := slices.Index(a.Columns, place); {
+			case i >= 0 && a.Values[i] != nil:
+				values = append(values, a.Values[i])
+			case i >= 0 || a.Verb == plan.Insert:
+				return nil, errNoReadBack
+			default:
+				isKept = true
+			}
+		}
+		if isKept {
+			// The old key is what the first columns of the stage hold.
+			values = append(values, plan.Outputs(w.Source)[k])
+		}
+		if len(values) > 1 {
+			values[0] = plan.Coalesce(slices.Clone(values)...)
+		}
+		on = append(on, equal(w.Target.Columns[place], values[0]))
+	}
+	return append(on, underFilter(w)...), nil
+}
+
+// readBack writes the query of the returned columns, for the rows of some actions.
+func (p *Planner) readBack(placed *plan.PlacedWrite, w *plan.Write, actions []plan.Action, on []plan.Expr) (string, error) {
+	rows := plan.Node(&plan.Join{Left: w.Target, Right: w.Source, On: on})
+	var applies, verbs []plan.Expr
+	for _, a := range actions {
+		if a.Condition != nil {
+			applies, verbs = append(applies, a.Condition), append(verbs, a.Condition, plan.Text(string(a.Verb)))
+		}
+	}
+	if applies != nil {
+		rows = plan.Where(rows, plan.Or(applies...))
+	}
+	if slices.Contains(w.Returned.Columns, w.ActionTaken) {
+		text := types.Text.Type()
+		rows = plan.Computing(rows, plan.Item{Column: w.ActionTaken, Expr: plan.Case(text, append(verbs, plan.Null(text))...)})
+	}
+	if p.order != nil {
+		rows = plan.Ordered(rows, []plan.SortKey{{Expr: p.order}})
+	}
+	query, err := sqlgen.Write(p.Dialect, &p.Env.Settings, rows, w.Returned.Columns)
+	placed.Returning = query.Types
+	noting(placed, func() []string { return []string{"  returning " + w.Table.Source + ": " + query.SQL} })
+	return query.SQL, err
+}
+
+// numbered has an INSERT's rows keep their order on the way through a staging table, for RETURNING.
+func (p *Planner) numbered(w *plan.Write) *plan.Write {
+	ordered, number := *w, p.numbering(nil, nil)
+	ordered.Source, p.order = &plan.Window{Input: w.Source, Calls: []plan.WindowCall{number}}, number.Column
+	return &ordered
+}
+
+func (p *Planner) withOrder(columns []*plan.Column) []*plan.Column {
+	if p.order == nil {
+		return columns
+	}
+	return append(columns, p.order)
+}
