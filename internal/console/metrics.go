@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,9 +42,10 @@ func (c *Console) metrics() http.Handler {
 			hits.Inc()
 		}
 	}
+	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)})
 	all := prometheus.NewRegistry()
 	all.MustRegister(
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), outcomes, durations, hits, stateCollector{c},
+		collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), outcomes, durations, hits, stateCollector{c},
 	)
 	return promhttp.HandlerFor(all, promhttp.HandlerOpts{MaxRequestsInFlight: mostScrapes, ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelError)})
 }

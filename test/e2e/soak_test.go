@@ -248,20 +248,22 @@ func TestSoak(t *testing.T) {
 	for i, conn := range conns {
 		clients.Go(func() { s.client(ctx, conn, rand.New(rand.NewPCG(*seed, uint64(i)))) })
 	}
-	const parts = 10
-	random, began, version, peaks := rand.New(rand.NewPCG(*seed, 0)), time.Now(), 0, make([]int, parts)
+	var memory map[string][]int
+	clients.Go(func() { memory = s.sampleMemory(ctx) })
+	random, version := rand.New(rand.NewPCG(*seed, 0)), 0
 	for fault := 0; ctx.Err() == nil; fault++ {
 		s.cause(fault%6, []string{"a", "b"}[random.IntN(2)], &version)
 		time.Sleep(min(*soakTime/40, 3*time.Second))
-		part := min(int(parts*time.Since(began) / *soakTime), parts-1)
-		peaks[part] = max(peaks[part], s.residentMB())
 	}
 	clients.Wait()
 	for _, outcome := range slices.Sorted(maps.Keys(s.outcomes)) {
 		t.Logf("%s: %d", outcome, s.outcomes[outcome])
 	}
-	if t.Logf("the most MB in each tenth of the time: %v", peaks); s.outcomes["right"] == 0 {
+	if s.outcomes["right"] == 0 {
 		t.Error("nothing was answered")
+	}
+	for _, name := range memoryMetrics {
+		s.mustBeFlat(name, memory[name])
 	}
 
 	s.answersAll()
