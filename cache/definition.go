@@ -17,6 +17,7 @@ import (
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/sqlgen"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/internal/types/datetime"
 	"github.com/pgweave/pgweave/planner"
@@ -70,7 +71,7 @@ func (k *keeper) bind(ctx context.Context, snapshot *registry.Snapshot, sql stri
 		return nil, err
 	}
 	if len(statements) == 1 {
-		if query, ok := statements[0].(*planner.Select); ok {
+		if query, ok := statements[0].(*stmt.Select); ok {
 			scope := planner.Scope{Snapshot: snapshot, SearchPath: []string{k.name.Schema}, Settings: &defaultEnv(ctx).Settings, NoParams: true}
 			return planner.Bind(ctx, query, scope)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
 )
@@ -122,14 +123,14 @@ func bindText(t testing.TB, sql string, scope planner.Scope) (*plan.Query, error
 	if err != nil {
 		return nil, err
 	}
-	s, ok := statements[0].(*planner.Select)
+	s, ok := statements[0].(*stmt.Select)
 	if !ok {
 		t.Fatalf("%s is a %T", sql, statements[0])
 	}
 	return bindChecked(t, sql, s, scope)
 }
 
-func bindChecked(t testing.TB, sql string, s *planner.Select, scope planner.Scope) (*plan.Query, error) {
+func bindChecked(t testing.TB, sql string, s *stmt.Select, scope planner.Scope) (*plan.Query, error) {
 	query, err := planner.Bind(t.Context(), s, scope)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/test/pgtest"
@@ -233,7 +234,7 @@ func BenchmarkBindInList(b *testing.B) {
 	}
 	scope := scopeOf(sampleSnapshot(b))
 	for b.Loop() {
-		if _, err := planner.Bind(b.Context(), statements[0].(*planner.Select), scope); err != nil {
+		if _, err := planner.Bind(b.Context(), statements[0].(*stmt.Select), scope); err != nil {
 			b.Fatal(err)
 		}
 	}

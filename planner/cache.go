@@ -13,6 +13,7 @@ import (
 	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/builtin"
 	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 )
 
@@ -25,13 +26,13 @@ const (
 
 // A Cache spares parsing, binding and planning for statements that come again. Sessions share it. A nil Cache keeps nothing.
 type Cache struct {
-	parsed  memo[string, []Statement]
+	parsed  memo[string, []stmt.Statement]
 	bound   memo[bindKey, *plan.Query]
 	planned memo[planKey, *Plan]
 }
 
 type bindKey struct {
-	query        *Select
+	query        *stmt.Select
 	snapshot     catalog.Snapshot
 	user         *access.User
 	path, params string
@@ -48,7 +49,7 @@ type planKey struct {
 
 // NewCache makes an empty cache, which must be closed.
 func NewCache() *Cache {
-	return &Cache{parsed: newMemo[string, []Statement](), bound: newMemo[bindKey, *plan.Query](), planned: newMemo[planKey, *Plan]()}
+	return &Cache{parsed: newMemo[string, []stmt.Statement](), bound: newMemo[bindKey, *plan.Query](), planned: newMemo[planKey, *Plan]()}
 }
 
 // Close stops the cache's goroutines.
@@ -59,7 +60,7 @@ func (c *Cache) Close() {
 }
 
 // Parse is the package's Parse.
-func (c *Cache) Parse(sql string) ([]Statement, error) {
+func (c *Cache) Parse(sql string) ([]stmt.Statement, error) {
 	if c == nil || len(sql) > longestCached {
 		return Parse(sql)
 	}
@@ -74,8 +75,8 @@ func (c *Cache) Parse(sql string) ([]Statement, error) {
 }
 
 // Bind is the package's Bind. The scope's snapshot must be comparable.
-func (c *Cache) Bind(ctx context.Context, s *Select, scope Scope) (*plan.Query, error) {
-	if c == nil || len(s.sql) > longestCached {
+func (c *Cache) Bind(ctx context.Context, s *stmt.Select, scope Scope) (*plan.Query, error) {
+	if c == nil || len(s.SQL) > longestCached {
 		return Bind(ctx, s, scope)
 	}
 	key := bindKey{
@@ -87,7 +88,7 @@ func (c *Cache) Bind(ctx context.Context, s *Select, scope Scope) (*plan.Query, 
 	}
 	query, err := Bind(ctx, s, scope)
 	if err == nil && !query.ReadsClock {
-		c.bound.put(key, query, len(s.sql))
+		c.bound.put(key, query, len(s.SQL))
 	}
 	return query, err
 }

@@ -3,29 +3,12 @@ package planner
 import (
 	"slices"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
-
-	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/builtin/fn"
 	"github.com/pgweave/pgweave/internal/plan"
-	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner/internal/match"
 	"github.com/pgweave/pgweave/planner/internal/rules"
 )
-
-// A Refresh is REFRESH MATERIALIZED VIEW. Its Name's Schema is "" where the statement gives none.
-type Refresh struct{ Name catalog.Name }
-
-func (*Refresh) isStatement() {}
-
-// refreshOf ignores CONCURRENTLY, since readers never wait for a refresh.
-func refreshOf(s *pg.RefreshMatViewStmt) (Statement, error) {
-	if s.SkipData {
-		return nil, sqlerr.Unsupported("REFRESH MATERIALIZED VIEW WITH NO DATA")
-	}
-	return &Refresh{Name: nameOf(s.Relation)}, nil
-}
 
 type (
 	// A Summary is a view's definition, taken apart so that queries can be matched with it.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner"
 )
 
@@ -27,7 +28,7 @@ func FuzzFront(f *testing.F) {
 		statements, err := planner.Parse(sql)
 		check(err)
 		for _, statement := range statements {
-			if s, ok := statement.(*planner.Select); ok {
+			if s, ok := statement.(*stmt.Select); ok {
 				_, err := bindChecked(t, sql, s, scope)
 				check(err)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/pgweave/pgweave/connectors/trino"
 	"github.com/pgweave/pgweave/internal/builtin/fn"
 	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
 )
@@ -144,7 +145,7 @@ func benchmarkPlanning(b *testing.B, sql string) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		query, err := planner.Bind(b.Context(), statements[0].(*planner.Select), scope)
+		query, err := planner.Bind(b.Context(), statements[0].(*stmt.Select), scope)
 		if err == nil {
 			_, err = planner.Optimize(query, options)
 		}

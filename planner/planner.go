@@ -4,48 +4,22 @@ package planner
 
 import (
 	"context"
-	"strings"
-
-	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner/internal/bind"
-	"github.com/pgweave/pgweave/planner/internal/parse"
+	"github.com/pgweave/pgweave/planner/internal/read"
 )
 
 // Parse reads the statements of a text, leaving out empty ones. One syntax error fails them all.
-func Parse(sql string) ([]Statement, error) {
-	nodes, err := parse.Statements(sql)
-	if err != nil {
-		return nil, err
-	}
-	statements := make([]Statement, len(nodes))
-	for i, node := range nodes {
-		if statements[i], err = (text{sql: sql, hints: hintsOf(textOf(sql, node))}).statementOf(node.Stmt); err != nil {
-			statements[i] = &Refused{Err: err}
-		}
-	}
-	return statements, nil
-}
+func Parse(sql string) ([]stmt.Statement, error) { return read.Statements(sql) }
 
 // Texts cuts a text that Parse has taken into those of its statements.
-func Texts(sql string) (texts []string) {
-	nodes, _ := parse.Statements(sql)
-	for _, node := range nodes {
-		texts = append(texts, strings.TrimSpace(textOf(sql, node)))
-	}
-	return texts
-}
-
-func textOf(sql string, node *pg.RawStmt) string {
-	if node.StmtLen == 0 {
-		return sql[node.StmtLocation:]
-	}
-	return sql[node.StmtLocation:][:node.StmtLen]
-}
+func Texts(sql string) []string { return read.Texts(sql) }
 
 // A Scope is what gives a query's names, literals and parameters their meaning.
 type Scope struct {
@@ -63,8 +37,8 @@ type Scope struct {
 }
 
 // Bind resolves a query's names and types by PostgreSQL's rules. It leaves the query as it is, so it may be called again.
-func Bind(ctx context.Context, s *Select, scope Scope) (*plan.Query, error) {
-	return bind.Select(ctx, s.sql, s.tree, bind.Scope(scope))
+func Bind(ctx context.Context, s *stmt.Select, scope Scope) (*plan.Query, error) {
+	return bind.Select(ctx, s.SQL, s.Tree, bind.Scope(scope))
 }
 
 // BindView binds a view's definition. An error's position is in the view's SQL.
@@ -75,4 +49,16 @@ func BindView(ctx context.Context, snapshot catalog.Snapshot, view *catalog.View
 // CheckRule binds a role's row filter and masks for a table or a view.
 func CheckRule(ctx context.Context, snapshot catalog.Snapshot, name catalog.Name, rule access.Rule) error {
 	return bind.Rule(ctx, snapshot, name, rule)
+}
+
+// BindArguments gives the query whose one row is the values of a prepared statement's parameters.
+func BindArguments(ctx context.Context, e *stmt.Execute, params []types.Type, scope Scope) (*plan.Query, error) {
+	if len(params) == 0 {
+		return bind.Arguments(ctx, e.SQL, nil, nil, bind.Scope(scope))
+	}
+	if len(e.Arguments) != len(params) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, `wrong number of parameters for prepared statement "%s"`, e.Name).
+			WithDetail("Expected %d parameters but got %d.", len(params), len(e.Arguments))
+	}
+	return bind.Arguments(ctx, e.SQL, e.Arguments, params, bind.Scope(scope))
 }

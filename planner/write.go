@@ -3,34 +3,21 @@ package planner
 import (
 	"context"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
-
+	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/plan"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner/internal/bind"
 	"github.com/pgweave/pgweave/planner/internal/modify"
 )
 
-// A Write is an INSERT, UPDATE, DELETE or MERGE whose names are not resolved yet.
-type Write struct {
-	Hints Hints
-	sql   string
-	tree  *pg.Node
-}
-
-func (*Write) isStatement() {}
-
-// writeOf gives nil for any other statement.
-func (t text) writeOf(node *pg.Node) *Write {
-	switch node.Node.(type) {
-	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
-		return &Write{Hints: t.hints, sql: t.sql, tree: node}
-	}
-	return nil
-}
-
 // BindWrite is Bind for a write.
-func BindWrite(ctx context.Context, w *Write, scope Scope) (*plan.Write, error) {
-	return bind.Write(ctx, w.sql, w.tree, bind.Scope(scope))
+func BindWrite(ctx context.Context, w *stmt.Write, scope Scope) (*plan.Write, error) {
+	return bind.Write(ctx, w.SQL, w.Tree, bind.Scope(scope))
+}
+
+// BindCopy binds the INSERT that a COPY stands for. open gives a local table of the client's rows, which have these columns.
+func BindCopy(ctx context.Context, c *stmt.CopyIn, scope Scope, open func([]catalog.Column) (*catalog.Table, error)) (*plan.Write, error) {
+	return bind.CopyFrom(ctx, c.Tree, bind.Scope(scope), open)
 }
 
 // OptimizeWrite plans one run of a write, and leaves the write as it is.

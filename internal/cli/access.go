@@ -12,6 +12,7 @@ import (
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr/nearname"
 	"github.com/pgweave/pgweave/internal/sqlgen"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner"
 )
 
@@ -84,7 +85,7 @@ func rulesOn(ctx context.Context, snapshot *registry.Snapshot, user *access.User
 	if err != nil {
 		return nil, err
 	}
-	query, err := planner.Bind(ctx, statements[0].(*planner.Select), planner.Scope{Snapshot: snapshot, User: user})
+	query, err := planner.Bind(ctx, statements[0].(*stmt.Select), planner.Scope{Snapshot: snapshot, User: user})
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr"
 	"github.com/pgweave/pgweave/internal/sqlerr/nearname"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner"
 )
 
@@ -129,8 +130,8 @@ func New(o Options, before *Loads) (*Loads, error) {
 	return l, mistakes.Err()
 }
 
-func isSelect(s planner.Statement) bool {
-	_, ok := s.(*planner.Select)
+func isSelect(s stmt.Statement) bool {
+	_, ok := s.(*stmt.Select)
 	return ok
 }
 

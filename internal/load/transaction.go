@@ -13,6 +13,7 @@ import (
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/internal/types/datetime"
 	"github.com/pgweave/pgweave/planner"
@@ -141,7 +142,7 @@ func countsOf(row []argument) Counts {
 	return Counts{row[0].Int(), row[1].Int(), row[2].Int(), row[3].Int()}
 }
 
-func (t *transaction) prepare(sql string, args []argument) (planner.Statement, planner.Scope, exec.Request, error) {
+func (t *transaction) prepare(sql string, args []argument) (stmt.Statement, planner.Scope, exec.Request, error) {
 	now := datetime.FromTime(t.time)
 	env := &fn.Env{Context: t.ctx, Settings: types.Settings{Now: now}, StatementStart: now}
 	scope := planner.Scope{Snapshot: t.tables, SearchPath: []string{t.Into.Schema}, Settings: &env.Settings}
@@ -168,7 +169,7 @@ func unplaced(err error) error {
 func (t *transaction) bind(sql string, args ...argument) (*plan.Query, exec.Request, error) {
 	statement, scope, request, err := t.prepare(sql, args)
 	if err == nil {
-		request.Query, err = planner.Bind(t.ctx, statement.(*planner.Select), scope)
+		request.Query, err = planner.Bind(t.ctx, statement.(*stmt.Select), scope)
 	}
 	return request.Query, request, unplaced(err)
 }
@@ -220,7 +221,7 @@ func (t *transaction) write(count *int64, sql string, args ...argument) error {
 	if err != nil {
 		return err
 	}
-	w, err := planner.BindWrite(t.ctx, statement.(*planner.Write), scope)
+	w, err := planner.BindWrite(t.ctx, statement.(*stmt.Write), scope)
 	if err != nil {
 		return unplaced(err)
 	}

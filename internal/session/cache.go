@@ -8,7 +8,7 @@ import (
 	"github.com/pgweave/pgweave/internal/exec"
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 )
 
 // A runner is the executor, or the caches in front of it.
@@ -25,7 +25,7 @@ func (s *Session) runner(p *portal) runner {
 }
 
 // refresh takes effect at once, and no rollback undoes it.
-func (s *Session) refresh(ctx context.Context, r *planner.Refresh) (tag string, err error) {
+func (s *Session) refresh(ctx context.Context, r *stmt.Refresh) (tag string, err error) {
 	const command = "REFRESH MATERIALIZED VIEW"
 	if s.settings.Text(settings.ReadOnly) == "on" {
 		return "", sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)

@@ -5,11 +5,11 @@ import (
 
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/wire"
 )
 
-func (s *Session) set(set *planner.Set, out wire.Output) (tag string, err error) {
+func (s *Session) set(set *stmt.Set, out wire.Output) (tag string, err error) {
 	if set.Local && !s.tx.isBlock() {
 		s.warn(out, sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks")
 	}
@@ -28,7 +28,7 @@ func (s *Session) set(set *planner.Set, out wire.Output) (tag string, err error)
 }
 
 // show gives SHOW's columns, and its fields row after row.
-func (s *Session) show(show *planner.Show) (columns []wire.Column, fields []string, err error) {
+func (s *Session) show(show *stmt.Show) (columns []wire.Column, fields []string, err error) {
 	if show.Name != "all" {
 		e, err := s.settings.Show(show.Name)
 		return textColumns(e.Name), []string{e.Value}, err
@@ -39,7 +39,7 @@ func (s *Session) show(show *planner.Show) (columns []wire.Column, fields []stri
 	return textColumns("name", "setting", "description"), fields, nil
 }
 
-func (s *Session) deallocate(d *planner.Deallocate) (tag string, err error) {
+func (s *Session) deallocate(d *stmt.Deallocate) (tag string, err error) {
 	if d.All {
 		s.closeNamedStatements()
 		return "DEALLOCATE ALL", nil
@@ -56,7 +56,7 @@ func (s *Session) closeNamedStatements() {
 }
 
 // discard has no work for PLANS and SEQUENCES: a session has no sequences, and its plans are never stale.
-func (s *Session) discard(d *planner.Discard) (tag string, err error) {
+func (s *Session) discard(d *stmt.Discard) (tag string, err error) {
 	if d.Target == "ALL" && (s.tx.isBlock() || s.tx.hasRun) {
 		return "", sqlerr.New(sqlerr.ActiveTransaction, "DISCARD ALL cannot run inside a transaction block")
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pgweave/pgweave/internal/session/charset"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -21,7 +21,7 @@ const binaryHeader = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00
 
 // A copier writes COPY's rows, each as one message. As in PostgreSQL, the binary header goes with the first.
 type copier struct {
-	*planner.CopyOut
+	*stmt.CopyOut
 	*encoder
 	out     wire.Output
 	charset charset.Charset
@@ -31,7 +31,7 @@ type copier struct {
 	line, field, converted []byte
 }
 
-func (s *Session) copyOut(ctx context.Context, p *portal, options *planner.CopyOut, out wire.Output) (tag string, err error) {
+func (s *Session) copyOut(ctx context.Context, p *portal, options *stmt.CopyOut, out wire.Output) (tag string, err error) {
 	c := &copier{CopyOut: options, out: out, charset: s.settings.Charset()}
 	columns, _ := withFormats(columnsOf(p.bound.query), []bool{c.Format == "binary"})
 	if err := c.prepare(columns); err != nil {
@@ -43,7 +43,7 @@ func (s *Session) copyOut(ctx context.Context, p *portal, options *planner.CopyO
 		if err := c.begin(); err != nil {
 			return err
 		}
-		count, err = rows.forward(ctx, planner.AllRows, c.write)
+		count, err = rows.forward(ctx, stmt.AllRows, c.write)
 		return err
 	})
 	if err == nil && c.Format == "binary" {

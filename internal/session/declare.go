@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -14,7 +14,7 @@ var errForwardOnly = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor can
 	WithHint("Declare it with SCROLL option to enable backward scan.")
 
 // declare starts the query at once, so that its rows are those of this moment.
-func (s *Session) declare(ctx context.Context, p *portal, d *planner.Declare) (tag string, err error) {
+func (s *Session) declare(ctx context.Context, p *portal, d *stmt.Declare) (tag string, err error) {
 	if !d.Hold && !s.tx.isBlock() {
 		return "", sqlerr.New(sqlerr.NoActiveTransaction, "DECLARE CURSOR can only be used in transaction blocks")
 	}
@@ -42,7 +42,7 @@ func (s *Session) namedCursor(name string) (*portal, error) {
 }
 
 // fetchColumns gives nil for a cursor that does not exist, since only running the statement is an error.
-func (s *Session) fetchColumns(f *planner.Fetch, simple bool) []wire.Column {
+func (s *Session) fetchColumns(f *stmt.Fetch, simple bool) []wire.Column {
 	p := s.portals[f.Name]
 	if p == nil || f.Move {
 		return nil
@@ -52,7 +52,7 @@ func (s *Session) fetchColumns(f *planner.Fetch, simple bool) []wire.Column {
 }
 
 // fetchFrom runs FETCH or MOVE. newVisitor is given the types of the cursor's batches.
-func (s *Session) fetchFrom(ctx context.Context, f *planner.Fetch, newVisitor func([]types.Type) visitor) (moved int64, err error) {
+func (s *Session) fetchFrom(ctx context.Context, f *stmt.Fetch, newVisitor func([]types.Type) visitor) (moved int64, err error) {
 	p, err := s.namedCursor(f.Name)
 	if err == nil {
 		err = s.checkOwner(p)
@@ -60,12 +60,12 @@ func (s *Session) fetchFrom(ctx context.Context, f *planner.Fetch, newVisitor fu
 	if err != nil {
 		return 0, err
 	}
-	if e, ok := p.statement.(*planner.Execute); ok && !p.spent {
+	if e, ok := p.statement.(*stmt.Execute); ok && !p.spent {
 		if err := s.substitute(ctx, p, e); err != nil {
 			return 0, err
 		}
 	}
-	if _, isFetch := p.statement.(*planner.Fetch); p.spent || p.columns == nil || isFetch {
+	if _, isFetch := p.statement.(*stmt.Fetch); p.spent || p.columns == nil || isFetch {
 		return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, f.Name)
 	}
 	err = s.advance(ctx, p, func(c *cursor) (err error) {
@@ -82,15 +82,15 @@ type scroller struct {
 	scroll bool
 }
 
-func (s scroller) run(f *planner.Fetch, visit visitor) (int64, error) {
+func (s scroller) run(f *stmt.Fetch, visit visitor) (int64, error) {
 	c := s.cursor
 	switch {
-	case f.Direction == planner.Absolute && f.Count < 0:
-		if _, err := s.step(planner.AllRows, skip); err != nil {
+	case f.Direction == stmt.Absolute && f.Count < 0:
+		if _, err := s.step(stmt.AllRows, skip); err != nil {
 			return 0, err
 		}
 		return s.jump(f.Count, visit)
-	case f.Direction == planner.Absolute && f.Count <= c.position:
+	case f.Direction == stmt.Absolute && f.Count <= c.position:
 		if c.position > 0 && !s.scroll {
 			return 0, errForwardOnly
 		}
@@ -100,13 +100,13 @@ func (s scroller) run(f *planner.Fetch, visit visitor) (int64, error) {
 		}
 		c.position, c.pastEnd = f.Count-1, false
 		return s.step(1, visit)
-	case f.Direction == planner.Absolute:
+	case f.Direction == stmt.Absolute:
 		return s.jump(f.Count-c.position, visit)
 	case f.Count == 0:
 		return s.current(f.Move, visit)
-	case f.Direction == planner.Relative:
+	case f.Direction == stmt.Relative:
 		return s.jump(f.Count, visit)
-	case f.Count == -planner.AllRows && f.Move && c.position == 0:
+	case f.Count == -stmt.AllRows && f.Move && c.position == 0:
 		return 0, nil
 	}
 	return s.step(f.Count, visit)
@@ -144,7 +144,7 @@ func (s scroller) current(move bool, visit visitor) (int64, error) {
 }
 
 // move also takes a FETCH whose cursor does not exist, for its error.
-func (s *Session) move(ctx context.Context, f *planner.Fetch) (tag string, err error) {
+func (s *Session) move(ctx context.Context, f *stmt.Fetch) (tag string, err error) {
 	if _, err := s.namedCursor(f.Name); err == nil && !f.Move {
 		return "", errChangedResult
 	}
@@ -153,7 +153,7 @@ func (s *Session) move(ctx context.Context, f *planner.Fetch) (tag string, err e
 }
 
 // holdFetched runs a FETCH whose own portal may be suspended, and so keeps its rows.
-func (s *Session) holdFetched(ctx context.Context, f *planner.Fetch) (*cursor, error) {
+func (s *Session) holdFetched(ctx context.Context, f *stmt.Fetch) (*cursor, error) {
 	held := &cursor{tape: &tape{space: s.shared.Spill}}
 	flush := func() error {
 		err := held.tape.write(held.pulled, held.batch)
@@ -192,7 +192,7 @@ func eachRow(visit func(row []types.Value) error) visitor {
 	}
 }
 
-func (s *Session) closeCursor(running *portal, c *planner.CloseCursor) (tag string, err error) {
+func (s *Session) closeCursor(running *portal, c *stmt.CloseCursor) (tag string, err error) {
 	if c.Name != "" {
 		_, err := s.namedCursor(c.Name)
 		s.ClosePortal(c.Name)

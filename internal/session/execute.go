@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
 )
 
-func (s *Session) prepareNamed(ctx context.Context, p *portal, statement *planner.Prepare) (tag string, err error) {
+func (s *Session) prepareNamed(ctx context.Context, p *portal, statement *stmt.Prepare) (tag string, err error) {
 	st := &prepared{statement: statement.Statement, sql: p.sql, own: p.own, params: slices.Clone(statement.Params)}
 	if err := s.analyze(ctx, st); err != nil {
 		return "", err
@@ -18,7 +19,7 @@ func (s *Session) prepareNamed(ctx context.Context, p *portal, statement *planne
 }
 
 // analyzeExecute gives EXECUTE the columns of its statement, and the query of its arguments.
-func (s *Session) analyzeExecute(ctx context.Context, st *prepared, e *planner.Execute) error {
+func (s *Session) analyzeExecute(ctx context.Context, st *prepared, e *stmt.Execute) error {
 	target, err := s.executed(ctx, e)
 	if err != nil {
 		return err
@@ -30,20 +31,20 @@ func (s *Session) analyzeExecute(ctx context.Context, st *prepared, e *planner.E
 	})
 }
 
-func (s *Session) executed(ctx context.Context, e *planner.Execute) (*prepared, error) {
+func (s *Session) executed(ctx context.Context, e *stmt.Execute) (*prepared, error) {
 	target, err := s.statement(e.Name)
 	if err != nil {
 		return nil, err
 	}
 	// Only the protocol can prepare such a statement, and it could name itself.
-	if _, isExecute := target.statement.(*planner.Execute); isExecute || target.statement == nil {
+	if _, isExecute := target.statement.(*stmt.Execute); isExecute || target.statement == nil {
 		return nil, sqlerr.Unsupported("EXECUTE of an empty statement, or of another EXECUTE,")
 	}
 	return target, s.analyze(ctx, target)
 }
 
 // substitute turns the portal of an EXECUTE into one of its statement.
-func (s *Session) substitute(ctx context.Context, p *portal, e *planner.Execute) error {
+func (s *Session) substitute(ctx context.Context, p *portal, e *stmt.Execute) error {
 	target, err := s.executed(ctx, e)
 	if err != nil {
 		return err
@@ -54,7 +55,7 @@ func (s *Session) substitute(ctx context.Context, p *portal, e *planner.Execute)
 	}
 	var args []types.Value
 	err = s.advance(ctx, p, func(c *cursor) error {
-		_, err := c.forward(ctx, planner.AllRows, eachRow(func(row []types.Value) error {
+		_, err := c.forward(ctx, stmt.AllRows, eachRow(func(row []types.Value) error {
 			args = slices.Clone(row)
 			return nil
 		}))

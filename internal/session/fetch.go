@@ -9,8 +9,8 @@ import (
 	"github.com/pgweave/pgweave/internal/builtin/fn"
 	"github.com/pgweave/pgweave/internal/exec"
 	"github.com/pgweave/pgweave/internal/session/settings"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -37,7 +37,7 @@ func (s *Session) advance(ctx context.Context, p *portal, move func(*cursor) err
 // fetch sends a portal's next rows, all of them where maxRows is 0.
 func (s *Session) fetch(ctx context.Context, p *portal, maxRows int64, out wire.Output) (err error) {
 	var sent int64
-	f, isNewFetch := p.statement.(*planner.Fetch)
+	f, isNewFetch := p.statement.(*stmt.Fetch)
 	if isNewFetch = isNewFetch && p.cursor == nil; isNewFetch {
 		if err := s.checkFetch(p, f); err != nil {
 			return err
@@ -51,7 +51,7 @@ func (s *Session) fetch(ctx context.Context, p *portal, maxRows int64, out wire.
 			if p.simple {
 				out.Columns(p.columns)
 			}
-			sent, err = c.forward(ctx, cmp.Or(maxRows, planner.AllRows), s.sender(p.columns, c.types(), out))
+			sent, err = c.forward(ctx, cmp.Or(maxRows, stmt.AllRows), s.sender(p.columns, c.types(), out))
 			return err
 		})
 	}
@@ -67,7 +67,7 @@ func (s *Session) fetch(ctx context.Context, p *portal, maxRows int64, out wire.
 }
 
 // streamFetched sends the rows of a FETCH as they come. One that fails before its first row describes no columns.
-func (s *Session) streamFetched(ctx context.Context, p *portal, f *planner.Fetch, out wire.Output) (sent int64, err error) {
+func (s *Session) streamFetched(ctx context.Context, p *portal, f *stmt.Fetch, out wire.Output) (sent int64, err error) {
 	describe := sync.OnceFunc(func() {
 		if p.simple {
 			out.Columns(p.columns)
@@ -88,7 +88,7 @@ func (s *Session) streamFetched(ctx context.Context, p *portal, f *planner.Fetch
 }
 
 // checkFetch sees that the cursor is still the one that the FETCH was bound for.
-func (s *Session) checkFetch(p *portal, f *planner.Fetch) error {
+func (s *Session) checkFetch(p *portal, f *stmt.Fetch) error {
 	from, err := s.namedCursor(f.Name)
 	if err == nil && !sameTypes(from.columns, p.columns) {
 		return errChangedResult
@@ -98,13 +98,13 @@ func (s *Session) checkFetch(p *portal, f *planner.Fetch) error {
 
 func rowsTag(p *portal, sent int64) string {
 	switch p.statement.(type) {
-	case *planner.Write:
+	case *stmt.Write:
 		return writeTag(p.bound.write.Verb, sent)
-	case *planner.Show:
+	case *stmt.Show:
 		return "SHOW"
-	case *planner.Explain:
+	case *stmt.Explain:
 		return "EXPLAIN"
-	case *planner.Fetch:
+	case *stmt.Fetch:
 		return "FETCH " + strconv.FormatInt(sent, 10)
 	}
 	return "SELECT " + strconv.FormatInt(sent, 10)
@@ -112,12 +112,12 @@ func rowsTag(p *portal, sent int64) string {
 
 func (s *Session) start(p *portal) (*cursor, error) {
 	switch statement := p.statement.(type) {
-	case *planner.Show:
+	case *stmt.Show:
 		columns, fields, err := s.show(statement)
 		return textCursor(types.Text, len(columns), fields), err
-	case *planner.Fetch:
+	case *stmt.Fetch:
 		return s.holdFetched(p.ctx, statement)
-	case *planner.Write:
+	case *stmt.Write:
 		if p.bound.write.Table.Source == "" {
 			break
 		}
@@ -126,7 +126,7 @@ func (s *Session) start(p *portal) (*cursor, error) {
 			return nil, err
 		}
 		return &cursor{rows: result.Rows, batch: types.NewBatch(result.Types)}, nil
-	case *planner.Explain:
+	case *stmt.Explain:
 		lines, err := s.explain(p, statement)
 		if err != nil {
 			return nil, err
@@ -144,7 +144,7 @@ func (s *Session) start(p *portal) (*cursor, error) {
 	return &cursor{rows: result.Rows, batch: types.NewBatch(result.Types)}, nil
 }
 
-func (s *Session) explain(p *portal, e *planner.Explain) ([]string, error) {
+func (s *Session) explain(p *portal, e *stmt.Explain) ([]string, error) {
 	if w := p.bound.write; w != nil && w.Table.Source != "" {
 		return s.shared.Executor.ExplainWrite(p.ctx, s.request(p), w)
 	}

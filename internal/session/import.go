@@ -8,13 +8,13 @@ import (
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/wire"
 )
 
 const loadFromS3 = "pgweave.load_from_s3"
 
-func (s *Session) loadFromS3(ctx context.Context, p *portal, l *planner.LoadFromS3, out wire.Output) (tag string, err error) {
+func (s *Session) loadFromS3(ctx context.Context, p *portal, l *stmt.LoadFromS3, out wire.Output) (tag string, err error) {
 	if !s.identity.user.IsAdmin() {
 		return "", access.Denied("procedure", loadFromS3).WithDetail("It is for admins only.")
 	}

@@ -5,12 +5,12 @@ import (
 
 	"github.com/pgweave/pgweave/internal/access"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/wire"
 )
 
 // runLoad commits by itself, so it cannot be part of the client's transaction, whose locks it might also wait for.
-func (s *Session) runLoad(ctx context.Context, r *planner.RunLoad, out wire.Output) (tag string, err error) {
+func (s *Session) runLoad(ctx context.Context, r *stmt.RunLoad, out wire.Output) (tag string, err error) {
 	if !s.identity.user.MayRun(r.Name) {
 		return "", access.Denied("load", r.Name)
 	} else if err := s.checkWritable("CALL pgweave.run_load"); err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/pgweave/pgweave/internal/profile"
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/internal/types/datetime"
-	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -238,7 +238,7 @@ func (s *Session) run(ctx context.Context, p *portal, maxRows int64, out wire.Ou
 var errPanicked = sqlerr.New(sqlerr.InternalError, "internal error")
 
 func (s *Session) runInTurn(ctx context.Context, p *portal, maxRows int64, out wire.Output) error {
-	if e, ok := p.statement.(*planner.Execute); ok {
+	if e, ok := p.statement.(*stmt.Execute); ok {
 		if err := s.substitute(ctx, p, e); err != nil {
 			return err
 		}
@@ -259,40 +259,40 @@ func (s *Session) runInTurn(ctx context.Context, p *portal, maxRows int64, out w
 // command runs a statement that returns no rows, and gives its tag.
 func (s *Session) command(ctx context.Context, p *portal, out wire.Output) (tag string, err error) {
 	switch statement := p.statement.(type) {
-	case *planner.Set:
+	case *stmt.Set:
 		return s.set(statement, out)
-	case *planner.Transaction:
+	case *stmt.Transaction:
 		return s.control(ctx, statement, out)
-	case *planner.Prepare:
+	case *stmt.Prepare:
 		return s.prepareNamed(ctx, p, statement)
-	case *planner.Deallocate:
+	case *stmt.Deallocate:
 		return s.deallocate(statement)
-	case *planner.Discard:
+	case *stmt.Discard:
 		return s.discard(statement)
-	case *planner.Unlisten:
+	case *stmt.Unlisten:
 		return "UNLISTEN", nil // LISTEN is refused, so there is nothing to undo
-	case *planner.Declare:
+	case *stmt.Declare:
 		return s.declare(ctx, p, statement)
-	case *planner.Fetch:
+	case *stmt.Fetch:
 		return s.move(ctx, statement)
-	case *planner.CloseCursor:
+	case *stmt.CloseCursor:
 		return s.closeCursor(p, statement)
-	case *planner.CopyOut:
+	case *stmt.CopyOut:
 		return s.copyOut(ctx, p, statement, out)
-	case *planner.CopyIn:
+	case *stmt.CopyIn:
 		return s.copyIn(ctx, p, statement, out)
-	case *planner.CreateTable:
+	case *stmt.CreateTable:
 		return s.createTable(ctx, p, statement, out)
-	case *planner.Write:
+	case *stmt.Write:
 		count, err := s.write(ctx, p, string(p.bound.write.Verb))
 		return writeTag(p.bound.write.Verb, count), err
-	case *planner.RunLoad:
+	case *stmt.RunLoad:
 		return s.runLoad(ctx, statement, out)
-	case *planner.LoadFromS3:
+	case *stmt.LoadFromS3:
 		return s.loadFromS3(ctx, p, statement, out)
-	case *planner.Refresh:
+	case *stmt.Refresh:
 		return s.refresh(ctx, statement)
-	case *planner.TableCommand:
+	case *stmt.TableCommand:
 		return s.tableCommand(ctx, p, statement, out)
 	}
 	return "", sqlerr.New(sqlerr.InternalError, "no way to run a %T", p.statement)

@@ -8,6 +8,7 @@ import (
 	"github.com/pgweave/pgweave/internal/pgcatalog"
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
@@ -18,7 +19,7 @@ var errChangedResult = sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must 
 // A prepared is a statement whose parameters and columns are settled.
 type prepared struct {
 	// statement is nil for an empty query.
-	statement planner.Statement
+	statement stmt.Statement
 	// sql is the whole text that the statement came in, and own its part where that has several.
 	sql, own string
 	simple   bool
@@ -38,7 +39,7 @@ type bound struct {
 	query *plan.Query
 	// write is set for one, whose Query is then query.
 	write   *plan.Write
-	hints   planner.Hints
+	hints   stmt.Hints
 	catalog sight
 	formats types.Settings
 }
@@ -103,12 +104,12 @@ func (s *Session) prepare(ctx context.Context, sql string, parameterTypes []uint
 // analyze settles a statement's parameters and columns. Called again, it checks that they still hold.
 func (s *Session) analyze(ctx context.Context, st *prepared) (err error) {
 	switch statement := st.statement.(type) {
-	case *planner.Refused:
+	case *stmt.Refused:
 		return statement.Err
-	case *planner.Show:
+	case *stmt.Show:
 		st.columns, _, err = s.show(statement)
 		return err
-	case *planner.Explain:
+	case *stmt.Explain:
 		if st.columns = textColumns("QUERY PLAN"); statement.JSON {
 			st.columns[0] = column("QUERY PLAN", types.JSON.Type())
 		}
@@ -116,33 +117,33 @@ func (s *Session) analyze(ctx context.Context, st *prepared) (err error) {
 			return s.bindWrite(ctx, st, statement.Write)
 		}
 		return s.bindSelect(ctx, st, statement.Select)
-	case *planner.Select:
+	case *stmt.Select:
 		if err := s.bindSelect(ctx, st, statement); err != nil {
 			return err
 		}
 		return st.settleColumns()
-	case *planner.Declare:
+	case *stmt.Declare:
 		return s.bindSelect(ctx, st, statement.Select)
-	case *planner.CopyOut:
+	case *stmt.CopyOut:
 		return s.bindSelect(ctx, st, statement.Select)
-	case *planner.CreateTable:
+	case *stmt.CreateTable:
 		if statement.Select != nil {
 			return s.bindSelect(ctx, st, statement.Select)
 		}
-	case *planner.Write:
+	case *stmt.Write:
 		if err := s.bindWrite(ctx, st, statement); err != nil || st.bound.write.Returned == nil {
 			return err
 		}
 		return st.settleColumns()
-	case *planner.Fetch:
+	case *stmt.Fetch:
 		st.columns = s.fetchColumns(statement, st.simple)
-	case *planner.Execute:
+	case *stmt.Execute:
 		return s.analyzeExecute(ctx, st, statement)
 	}
 	return nil
 }
 
-func (s *Session) bindSelect(ctx context.Context, st *prepared, query *planner.Select) error {
+func (s *Session) bindSelect(ctx context.Context, st *prepared, query *stmt.Select) error {
 	return s.bind(ctx, st, query.Hints, func(b *bound, scope planner.Scope) (err error) {
 		b.query, err = s.gen.Plans.Bind(ctx, query, scope)
 		return err
@@ -159,7 +160,7 @@ func (st *prepared) settleColumns() error {
 }
 
 // bind keeps the last binding unless the tables in sight or the reading of a literal such as 'now' have changed.
-func (s *Session) bind(ctx context.Context, st *prepared, hints planner.Hints, resolve func(*bound, planner.Scope) error) (err error) {
+func (s *Session) bind(ctx context.Context, st *prepared, hints stmt.Hints, resolve func(*bound, planner.Scope) error) (err error) {
 	s.settings.NoteQuery()
 	if last := st.bound; last != nil && last.catalog == s.catalog() {
 		formats := s.formats()
@@ -170,7 +171,7 @@ func (s *Session) bind(ctx context.Context, st *prepared, hints planner.Hints, r
 			return nil
 		}
 	}
-	checked := planner.Hints{}
+	checked := stmt.Hints{}
 	for name, value := range hints {
 		if checked[name], err = s.settings.Check(name, value); err != nil {
 			return err
@@ -188,7 +189,7 @@ func (s *Session) bind(ctx context.Context, st *prepared, hints planner.Hints, r
 	return nil
 }
 
-func (s *Session) newBound(st *prepared, hints planner.Hints) (*bound, planner.Scope) {
+func (s *Session) newBound(st *prepared, hints stmt.Hints) (*bound, planner.Scope) {
 	b := &bound{catalog: s.catalog(), formats: s.formats(), hints: hints}
 	return b, planner.Scope{
 		Snapshot: b.catalog.View, SearchPath: b.catalog.Path(), Settings: &b.formats, Params: st.params, NoParams: st.simple, User: b.catalog.user,

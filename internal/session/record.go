@@ -9,7 +9,7 @@ import (
 	"github.com/pgweave/pgweave/internal/journal"
 	"github.com/pgweave/pgweave/internal/profile"
 	"github.com/pgweave/pgweave/internal/session/settings"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 )
 
 // A record is a portal's entry in the journal, from its first Execute until it ends.
@@ -47,7 +47,7 @@ func (s *Session) beginRecord(p *portal) {
 // noteTables takes those of a FETCH from its cursor.
 func (s *Session) noteTables(p *portal) {
 	b, runs := p.bound, p.profile
-	if f, ok := p.statement.(*planner.Fetch); ok && s.portals[f.Name] != nil {
+	if f, ok := p.statement.(*stmt.Fetch); ok && s.portals[f.Name] != nil {
 		b, runs = s.portals[f.Name].bound, s.portals[f.Name].profile
 	}
 	if b == nil || p.entry == nil {

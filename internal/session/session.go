@@ -19,6 +19,7 @@ import (
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/spill"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types/datetime"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
@@ -146,7 +147,7 @@ func (s *Session) runSimple(ctx context.Context, st *prepared, out wire.Output) 
 	return s.run(ctx, p, 0, out)
 }
 
-func (s *Session) parse(received string) (string, []planner.Statement, error) {
+func (s *Session) parse(received string) (string, []stmt.Statement, error) {
 	sql, err := s.settings.Charset().Decode(received)
 	if err != nil {
 		return "", nil, s.refused(received, err)

@@ -10,7 +10,7 @@ import (
 	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -31,7 +31,7 @@ func (s *Session) change(ctx context.Context, p *portal, source *registry.Source
 	return s.shared.Executor.Change(ctx, s.sources(), source, func(w connectors.Writer) error { return source.Blame(do(w)) })
 }
 
-func (s *Session) createTable(ctx context.Context, p *portal, c *planner.CreateTable, out wire.Output) (tag string, err error) {
+func (s *Session) createTable(ctx context.Context, p *portal, c *stmt.CreateTable, out wire.Output) (tag string, err error) {
 	if tag = "CREATE TABLE"; c.Select != nil {
 		tag += " AS"
 	}
@@ -78,7 +78,7 @@ func (s *Session) createTable(ctx context.Context, p *portal, c *planner.CreateT
 	return "SELECT " + strconv.FormatInt(count, 10), err
 }
 
-func (s *Session) alreadyExists(c *planner.CreateTable, out wire.Output) error {
+func (s *Session) alreadyExists(c *stmt.CreateTable, out wire.Output) error {
 	if !c.IfNotExists {
 		return sqlerr.New(sqlerr.DuplicateTable, `relation "%s" already exists`, c.Name.Table)
 	}
@@ -102,8 +102,8 @@ func (s *Session) newName(name catalog.Name) (catalog.Name, error) {
 }
 
 // changeTables runs DROP TABLE or TRUNCATE on some tables that are not temporary.
-func (s *Session) changeTables(ctx context.Context, p *portal, c *planner.TableCommand, names []catalog.Name) error {
-	if c.Action != planner.Drop && c.Action != planner.Truncate {
+func (s *Session) changeTables(ctx context.Context, p *portal, c *stmt.TableCommand, names []catalog.Name) error {
+	if c.Action != stmt.Drop && c.Action != stmt.Truncate {
 		return sqlerr.Unsupported("%s on a table that is not temporary", c.Action)
 	}
 	tables := make([]*catalog.Table, len(names))
@@ -117,13 +117,13 @@ func (s *Session) changeTables(ctx context.Context, p *portal, c *planner.TableC
 		}
 	}
 	err := s.change(ctx, p, s.snapshot().Source(tables[0].Source), string(c.Action), func(w connectors.Writer) error {
-		if c.Action == planner.Drop {
+		if c.Action == stmt.Drop {
 			return w.DropTables(ctx, tables)
 		}
 		return w.Truncate(ctx, tables, c.RestartIdentity)
 	})
 	for _, name := range names {
-		if err == nil && c.Action == planner.Drop {
+		if err == nil && c.Action == stmt.Drop {
 			s.tables = s.snapshot().Without(name)
 		}
 	}
@@ -150,7 +150,7 @@ func (s *Session) ownTable(ctx context.Context, name catalog.Name, command strin
 }
 
 // wholeTable refuses a command that could reach rows or tables which the catalog does not show.
-func (s *Session) wholeTable(ctx context.Context, c *planner.TableCommand, name catalog.Name) (*catalog.Table, error) {
+func (s *Session) wholeTable(ctx context.Context, c *stmt.TableCommand, name catalog.Name) (*catalog.Table, error) {
 	table, err := s.ownTable(ctx, name, string(c.Action))
 	switch {
 	case err != nil:
@@ -159,7 +159,7 @@ func (s *Session) wholeTable(ctx context.Context, c *planner.TableCommand, name 
 		return nil, sqlerr.Unsupported("%s with CASCADE or ONLY on a source's table", c.Action)
 	case table.Filter != nil:
 		return nil, sqlerr.Unsupported("%s on a table of which the source's filter may hide rows", c.Action).WithHint("Use DELETE.")
-	case c.Action == planner.Drop:
+	case c.Action == stmt.Drop:
 		err = s.snapshot().CheckDroppable(ctx, table)
 	}
 	return table, err

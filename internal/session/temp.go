@@ -10,8 +10,8 @@ import (
 	"github.com/pgweave/pgweave/internal/pgcatalog"
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -27,7 +27,7 @@ const (
 type tempTable struct {
 	name     tempName
 	columns  []catalog.Column
-	onCommit planner.OnCommit
+	onCommit stmt.OnCommit
 	// rows holds each row's packed values.
 	rows  []string
 	bytes int
@@ -71,9 +71,9 @@ func (t tempTable) emptied() tempTable {
 // committed applies ON COMMIT.
 func (ts *tempTables) committed() *tempTables {
 	for _, t := range ts.list() {
-		if t.onCommit == planner.DropTable {
+		if t.onCommit == stmt.DropTable {
 			ts = ts.without(t.name)
-		} else if t.onCommit == planner.DeleteRows && t.rows != nil {
+		} else if t.onCommit == stmt.DeleteRows && t.rows != nil {
 			ts = ts.with(t.emptied())
 		}
 	}
@@ -122,7 +122,7 @@ func (s *Session) checkWritable(statement string) error {
 	return nil
 }
 
-func (s *Session) createTemp(ctx context.Context, p *portal, c *planner.CreateTable, tag string, out wire.Output) (_ string, err error) {
+func (s *Session) createTemp(ctx context.Context, p *portal, c *stmt.CreateTable, tag string, out wire.Output) (_ string, err error) {
 	if _, exists := s.temp.find(s.tempName(c.Name)); exists {
 		return tag, s.alreadyExists(c, out)
 	} else if len(s.temp.list()) == maxTempTables {
@@ -140,7 +140,7 @@ func (s *Session) createTemp(ctx context.Context, p *portal, c *planner.CreateTa
 	return "SELECT " + strconv.FormatInt(count, 10), err
 }
 
-func newColumns(c *planner.CreateTable, b *bound) ([]catalog.Column, error) {
+func newColumns(c *stmt.CreateTable, b *bound) ([]catalog.Column, error) {
 	columns := c.Columns
 	if c.Select != nil {
 		if columns = make([]catalog.Column, len(b.query.Outputs)); len(c.Columns) > len(columns) {
@@ -189,7 +189,7 @@ func (s *Session) fill(ctx context.Context, p *portal, t tempTable) (count int64
 		return nil
 	}
 	err = s.advance(ctx, p, func(c *cursor) error {
-		_, err := c.forward(ctx, planner.AllRows, eachRow(add))
+		_, err := c.forward(ctx, stmt.AllRows, eachRow(add))
 		return err
 	})
 	if err == nil {
@@ -207,8 +207,8 @@ func (s *Session) insertTemp(ctx context.Context, p *portal) (count int64, err e
 	return s.fill(ctx, p, t)
 }
 
-func (s *Session) tableCommand(ctx context.Context, p *portal, c *planner.TableCommand, out wire.Output) (tag string, err error) {
-	if c.Action != planner.Analyze {
+func (s *Session) tableCommand(ctx context.Context, p *portal, c *stmt.TableCommand, out wire.Output) (tag string, err error) {
+	if c.Action != stmt.Analyze {
 		if err := s.checkWritable(string(c.Action)); err != nil {
 			return "", err
 		}
@@ -226,9 +226,9 @@ func (s *Session) tableCommand(ctx context.Context, p *portal, c *planner.TableC
 		case schema != pgcatalog.TempSchema:
 			ofSources = append(ofSources, catalog.Name{Schema: schema, Table: name.Table})
 			continue
-		case c.Action == planner.Drop:
+		case c.Action == stmt.Drop:
 			s.temp = s.temp.without(t.name)
-		case c.Action == planner.Truncate:
+		case c.Action == stmt.Truncate:
 			s.temp = s.temp.with(t.emptied())
 		}
 		// The engine needs no index, and a temporary table's count of rows is always right.

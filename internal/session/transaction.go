@@ -9,7 +9,7 @@ import (
 	"github.com/pgweave/pgweave/internal/registry"
 	"github.com/pgweave/pgweave/internal/session/settings"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/wire"
 )
 
@@ -143,36 +143,36 @@ func (s *Session) Fail() {
 }
 
 // checkUsable refuses, in a failed transaction or for a user who is no longer welcome, all but the statements that get out of that.
-func (s *Session) checkUsable(statement planner.Statement) error {
-	t, ok := statement.(*planner.Transaction)
+func (s *Session) checkUsable(statement stmt.Statement) error {
+	t, ok := statement.(*stmt.Transaction)
 	switch {
-	case ok && (t.Kind == planner.Rollback || t.Kind == planner.RollbackTo || t.Kind == planner.Commit):
+	case ok && (t.Kind == stmt.Rollback || t.Kind == stmt.RollbackTo || t.Kind == stmt.Commit):
 		return nil
 	case s.tx.failed:
 		return errFailedTransaction
 	}
 	switch statement.(type) {
-	case *planner.Set, *planner.Discard:
+	case *stmt.Set, *stmt.Discard:
 		return nil
 	}
 	return s.identity.refusal
 }
 
-func (s *Session) control(ctx context.Context, t *planner.Transaction, out wire.Output) (tag string, err error) {
+func (s *Session) control(ctx context.Context, t *stmt.Transaction, out wire.Output) (tag string, err error) {
 	switch t.Kind {
-	case planner.Begin:
+	case stmt.Begin:
 		return "BEGIN", s.beginBlock(t, out)
-	case planner.StartTransaction:
+	case stmt.StartTransaction:
 		return "START TRANSACTION", s.beginBlock(t, out)
-	case planner.Commit, planner.Rollback:
+	case stmt.Commit, stmt.Rollback:
 		return s.endBlock(ctx, t, out)
-	case planner.Savepoint:
+	case stmt.Savepoint:
 		return "SAVEPOINT", s.addSavepoint(t.Name)
-	case planner.Release:
+	case stmt.Release:
 		return "RELEASE", s.releaseSavepoint(ctx, t.Name)
-	case planner.RollbackTo:
+	case stmt.RollbackTo:
 		return "ROLLBACK", s.rollBackTo(ctx, t.Name)
-	case planner.SetTransaction:
+	case stmt.SetTransaction:
 		if !s.tx.isBlock() {
 			s.warn(out, sqlerr.NoActiveTransaction, "SET TRANSACTION can only be used in transaction blocks")
 		}
@@ -181,7 +181,7 @@ func (s *Session) control(ctx context.Context, t *planner.Transaction, out wire.
 	return "SET", s.setModes(t, "default_")
 }
 
-func (s *Session) setModes(t *planner.Transaction, prefix string) (err error) {
+func (s *Session) setModes(t *stmt.Transaction, prefix string) (err error) {
 	if t.Isolation != "" {
 		_, err = s.settings.Set(prefix+settings.Isolation, t.Isolation, false)
 	}
@@ -195,7 +195,7 @@ func (s *Session) setModes(t *planner.Transaction, prefix string) (err error) {
 	return err
 }
 
-func (s *Session) beginBlock(t *planner.Transaction, out wire.Output) error {
+func (s *Session) beginBlock(t *stmt.Transaction, out wire.Output) error {
 	if s.tx.explicit {
 		s.warn(out, sqlerr.ActiveTransaction, "there is already a transaction in progress")
 	}
@@ -206,9 +206,9 @@ func (s *Session) beginBlock(t *planner.Transaction, out wire.Output) error {
 	return nil
 }
 
-func (s *Session) endBlock(ctx context.Context, t *planner.Transaction, out wire.Output) (tag string, err error) {
+func (s *Session) endBlock(ctx context.Context, t *stmt.Transaction, out wire.Output) (tag string, err error) {
 	tag = "COMMIT"
-	if t.Kind == planner.Rollback || s.tx.failed {
+	if t.Kind == stmt.Rollback || s.tx.failed {
 		tag = "ROLLBACK"
 	}
 	if t.Chain {
@@ -218,7 +218,7 @@ func (s *Session) endBlock(ctx context.Context, t *planner.Transaction, out wire
 	} else if !s.tx.explicit {
 		s.warn(out, sqlerr.NoActiveTransaction, "there is no transaction in progress")
 	}
-	modes := &planner.Transaction{
+	modes := &stmt.Transaction{
 		Isolation: s.settings.Text(settings.Isolation), ReadOnly: new(s.settings.Text(settings.ReadOnly) == "on"),
 	}
 	if tag == "ROLLBACK" {

@@ -8,13 +8,13 @@ import (
 	"github.com/pgweave/pgweave/internal/journal"
 	"github.com/pgweave/pgweave/internal/pgcatalog"
 	"github.com/pgweave/pgweave/internal/plan"
-	"github.com/pgweave/pgweave/planner"
+	"github.com/pgweave/pgweave/internal/stmt"
 )
 
 // takeTurn waits for the portal's place among the running statements. It gives nil for one that needs none.
 func (s *Session) takeTurn(ctx context.Context, p *portal) (*admission.Turn, error) {
 	switch p.statement.(type) {
-	case *planner.Set, *planner.Show, *planner.Transaction, *planner.Prepare, *planner.Deallocate, *planner.Discard, *planner.Unlisten, *planner.CloseCursor:
+	case *stmt.Set, *stmt.Show, *stmt.Transaction, *stmt.Prepare, *stmt.Deallocate, *stmt.Discard, *stmt.Unlisten, *stmt.CloseCursor:
 		return nil, nil
 	}
 	user := s.identity.user

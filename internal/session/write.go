@@ -12,12 +12,13 @@ import (
 	"github.com/pgweave/pgweave/internal/session/charset"
 	"github.com/pgweave/pgweave/internal/session/copyin"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/wire"
 )
 
-func (s *Session) bindWrite(ctx context.Context, st *prepared, write *planner.Write) error {
+func (s *Session) bindWrite(ctx context.Context, st *prepared, write *stmt.Write) error {
 	return s.bind(ctx, st, write.Hints, func(b *bound, scope planner.Scope) error {
 		return b.takeWrite(planner.BindWrite(ctx, write, scope))
 	})
@@ -65,7 +66,7 @@ func (s *Session) prepareToWrite(running *portal, source, statement string) erro
 	s.settings.NoteQuery()
 	s.tx.writes = true
 	for _, p := range s.openPortals() {
-		if _, isQuery := p.statement.(*planner.Select); isQuery && !p.spent && reads(p.bound.query, source) {
+		if _, isQuery := p.statement.(*stmt.Select); isQuery && !p.spent && reads(p.bound.query, source) {
 			// A failure waits for the fetch that comes to it.
 			_ = s.advance(running.ctx, p, func(c *cursor) error {
 				c.drain(s.shared.Spill)
@@ -117,7 +118,7 @@ func (s *Session) complete(ctx context.Context, tag string, out wire.Output) err
 	return nil
 }
 
-func (s *Session) copyIn(ctx context.Context, p *portal, c *planner.CopyIn, out wire.Output) (tag string, err error) {
+func (s *Session) copyIn(ctx context.Context, p *portal, c *stmt.CopyIn, out wire.Output) (tag string, err error) {
 	formats := s.formats()
 	options := copyin.Options{CopyIn: c, Charset: s.settings.Charset(), Settings: &formats}
 	if c.Encoding != "" {

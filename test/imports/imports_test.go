@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"planner", "connectors"},
 	{"internal/engine"},
 	{"internal/sqlgen", "internal/profile"},
-	{"internal/plan", "internal/access", "internal/status", "internal/spill"},
+	{"internal/plan", "internal/access", "internal/status", "internal/spill", "internal/stmt"},
 	{"catalog", "internal/builtin", "internal/budget"},
 	{"internal/types"},
 	{"internal/sqlerr"},

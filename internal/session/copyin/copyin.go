@@ -10,8 +10,8 @@ import (
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/session/charset"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
-	"github.com/pgweave/pgweave/planner"
 )
 
 const (
@@ -24,7 +24,7 @@ var errLongRow = sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of COPY is large
 
 // Options is all that gives the data its meaning.
 type Options struct {
-	*planner.CopyIn
+	*stmt.CopyIn
 	Columns  []catalog.Column
 	Charset  charset.Charset
 	Settings *types.Settings

@@ -1,4 +1,4 @@
-package planner
+package read
 
 import (
 	"strconv"
@@ -7,12 +7,13 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 )
 
 var optionSwitches = map[string]bool{"": true, "true": true, "on": true, "1": true, "false": false, "off": false, "0": false}
 
-func (t text) explainOf(s *pg.ExplainStmt) (Statement, error) {
-	explain := &Explain{Write: t.writeOf(s.Query)}
+func (t text) explainOf(s *pg.ExplainStmt) (stmt.Statement, error) {
+	explain := &stmt.Explain{Write: t.writeOf(s.Query)}
 	if tree := s.Query.GetSelectStmt(); tree != nil {
 		explain.Select = t.selectOf(tree)
 	} else if explain.Write == nil {
@@ -20,7 +21,7 @@ func (t text) explainOf(s *pg.ExplainStmt) (Statement, error) {
 	}
 	for _, node := range s.Options {
 		option := node.GetDefElem()
-		if err := explain.apply(option.Defname, optionValue(option.Arg)); err != nil {
+		if err := applyOption(explain, option.Defname, optionValue(option.Arg)); err != nil {
 			return nil, t.at(err, option.Location)
 		}
 	}
@@ -30,7 +31,7 @@ func (t text) explainOf(s *pg.ExplainStmt) (Statement, error) {
 	return explain, nil
 }
 
-func (e *Explain) apply(option, value string) *sqlerr.Error {
+func applyOption(e *stmt.Explain, option, value string) *sqlerr.Error {
 	on, isSwitch := optionSwitches[value]
 	switch option {
 	case "analyze", "verbose", "costs", "settings", "buffers", "wal", "timing", "summary", "memory":

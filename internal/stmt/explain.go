@@ -1,4 +1,4 @@
-package planner
+package stmt
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package planner
+package read
 
 import (
 	"slices"
@@ -7,29 +7,13 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/builtin/catalogfn"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner/internal/parse"
 )
 
-// A RunLoad is CALL pgweave.run_load('name').
-type RunLoad struct{ Name string }
-
-// A LoadFromS3 is CALL pgweave.load_from_s3('table', 'url', name => value, ...).
-type LoadFromS3 struct {
-	Table catalog.Name
-	URL   string
-	// Columns is nil for all.
-	Columns []string
-	// Options has the other named arguments as text, for the source's connector to check.
-	Options map[string]string
-}
-
-func (*RunLoad) isStatement()    {}
-func (*LoadFromS3) isStatement() {}
-
-func (t text) callOf(call *pg.FuncCall) (Statement, error) {
+func (t text) callOf(call *pg.FuncCall) (stmt.Statement, error) {
 	name := parse.Names(call.Funcname)
 	positional := slices.IndexFunc(call.Args, func(arg *pg.Node) bool { return arg.GetNamedArgExpr() != nil })
 	if positional < 0 {
@@ -40,7 +24,7 @@ func (t text) callOf(call *pg.FuncCall) (Statement, error) {
 		return loadFromS3Of(call.Args)
 	case slices.Equal(name, []string{"pgweave", "run_load"}) && len(call.Args) == 1:
 		load, err := constantText(call.Args[0])
-		return &RunLoad{Name: load}, err
+		return &stmt.RunLoad{Name: load}, err
 	}
 	return nil, t.at(sqlerr.New(sqlerr.UndefinedFunction, "procedure %s does not exist with these arguments", strings.Join(name, ".")), call.Location)
 }
@@ -57,8 +41,8 @@ func constantText(arg *pg.Node) (string, error) {
 	return "", sqlerr.Unsupported("an argument of CALL that is not a string, integer or boolean constant")
 }
 
-func loadFromS3Of(args []*pg.Node) (*LoadFromS3, error) {
-	l := &LoadFromS3{Options: map[string]string{}}
+func loadFromS3Of(args []*pg.Node) (*stmt.LoadFromS3, error) {
+	l := &stmt.LoadFromS3{Options: map[string]string{}}
 	table, err := constantText(args[0])
 	if err != nil {
 		return nil, err
@@ -71,12 +55,12 @@ func loadFromS3Of(args []*pg.Node) (*LoadFromS3, error) {
 	}
 	l.URL, err = constantText(args[1])
 	for i := 2; i < len(args) && err == nil; i++ {
-		err = l.add(args[i].GetNamedArgExpr())
+		err = addArgument(l, args[i].GetNamedArgExpr())
 	}
 	return l, err
 }
 
-func (l *LoadFromS3) add(arg *pg.NamedArgExpr) (err error) {
+func addArgument(l *stmt.LoadFromS3, arg *pg.NamedArgExpr) (err error) {
 	switch _, repeated := l.Options[arg.GetName()]; {
 	case arg == nil:
 		return sqlerr.New(sqlerr.SyntaxError, "positional argument cannot follow named argument")

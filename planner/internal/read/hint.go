@@ -1,23 +1,21 @@
-package planner
+package read
 
 import (
 	"regexp"
 	"strings"
 
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner/internal/parse"
 )
-
-// Hints has the values that a statement's /*+ name(value) */ comments give to settings, by the settings' names.
-type Hints map[string]string
 
 var hintItem = regexp.MustCompile(`(?i)\b(join|cache|pushdown)\s*\(\s*([^()]*?)\s*\)`)
 
 // hintsOf passes over the hints of other names, which are meant for other servers.
-func hintsOf(statement string) Hints {
+func hintsOf(statement string) stmt.Hints {
 	if !strings.Contains(statement, "/*+") {
 		return nil
 	}
-	hints := Hints{}
+	hints := stmt.Hints{}
 	for _, comment := range parse.Comments(statement) {
 		if strings.HasPrefix(comment, "/*+") {
 			for _, item := range hintItem.FindAllStringSubmatch(comment, -1) {

@@ -1,67 +1,21 @@
-package planner
+package read
 
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner/internal/parse"
 )
 
-// OnCommit says what the end of a transaction does to a temporary table.
-type OnCommit uint8
-
-// The actions of ON COMMIT.
-const (
-	PreserveRows OnCommit = iota
-	DeleteRows
-	DropTable
-)
-
-// A CreateTable is CREATE TABLE, with or without AS, or SELECT INTO.
-type CreateTable struct {
-	// Name's Schema is "" where the statement gives none.
-	Name      catalog.Name
-	Temporary bool
-	// With a Select, Columns has only names, which take the place of the first of the query's.
-	Columns             []catalog.Column
-	Select              *Select
-	IfNotExists, NoData bool
-	OnCommit            OnCommit
-}
-
-// A TableAction says which statement a TableCommand is. It is also that statement's tag.
-type TableAction string
-
-// The statements that name whole tables.
-const (
-	Drop        TableAction = "DROP TABLE"
-	Truncate    TableAction = "TRUNCATE TABLE"
-	Analyze     TableAction = "ANALYZE"
-	CreateIndex TableAction = "CREATE INDEX"
-)
-
-// A TableCommand does something to whole tables. A name's Schema is "" where the statement gives none.
-type TableCommand struct {
-	Action   TableAction
-	Tables   []catalog.Name
-	IfExists bool
-	// Cascade, Only and RestartIdentity are set where the statement says so.
-	Cascade, Only, RestartIdentity bool
-	// Columns are those of an index.
-	Columns []string
-}
-
-func (*CreateTable) isStatement()  {}
-func (*TableCommand) isStatement() {}
-
-var commitActions = map[pg.OnCommitAction]OnCommit{pg.OnCommitAction_ONCOMMIT_DELETE_ROWS: DeleteRows, pg.OnCommitAction_ONCOMMIT_DROP: DropTable}
+var commitActions = map[pg.OnCommitAction]stmt.OnCommit{pg.OnCommitAction_ONCOMMIT_DELETE_ROWS: stmt.DeleteRows, pg.OnCommitAction_ONCOMMIT_DROP: stmt.DropTable}
 
 // newTable takes the clauses that say how a table is stored as one flag, since a source's table is made without them.
-func (t text) newTable(table *pg.RangeVar, action pg.OnCommitAction, saysHowStored bool) (*CreateTable, error) {
+func (t text) newTable(table *pg.RangeVar, action pg.OnCommitAction, saysHowStored bool) (*stmt.CreateTable, error) {
 	switch isTemp := table.Relpersistence == "t"; {
 	case table.Schemaname == "pg_temp" || isTemp && table.Schemaname == "":
-		return &CreateTable{Name: nameOf(table), Temporary: true, OnCommit: commitActions[action]}, nil
+		return &stmt.CreateTable{Name: nameOf(table), Temporary: true, OnCommit: commitActions[action]}, nil
 	case isTemp:
 		return nil, t.at(sqlerr.New(sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema"), table.Location)
 	case action != pg.OnCommitAction_ONCOMMIT_NOOP:
@@ -69,10 +23,10 @@ func (t text) newTable(table *pg.RangeVar, action pg.OnCommitAction, saysHowStor
 	case saysHowStored || table.Relpersistence == "u":
 		return nil, sqlerr.Unsupported("CREATE TABLE with UNLOGGED, USING, WITH or TABLESPACE")
 	}
-	return &CreateTable{Name: nameOf(table)}, nil
+	return &stmt.CreateTable{Name: nameOf(table)}, nil
 }
 
-func (t text) createOf(s *pg.CreateStmt) (Statement, error) {
+func (t text) createOf(s *pg.CreateStmt) (stmt.Statement, error) {
 	c, err := t.newTable(s.Relation, s.Oncommit, s.Options != nil || s.Tablespacename != "" || s.AccessMethod != "")
 	if err != nil {
 		return nil, err
@@ -108,7 +62,7 @@ func (t text) columnOf(d *pg.ColumnDef) (column catalog.Column, err error) {
 	return column, err
 }
 
-func (t text) createAsOf(into *pg.IntoClause, query *pg.Node, ifNotExists bool) (Statement, error) {
+func (t text) createAsOf(into *pg.IntoClause, query *pg.Node, ifNotExists bool) (stmt.Statement, error) {
 	c, err := t.newTable(into.Rel, into.OnCommit, into.Options != nil || into.TableSpaceName != "" || into.AccessMethod != "")
 	if err != nil {
 		return nil, err
@@ -137,28 +91,28 @@ func nameOf(table *pg.RangeVar) catalog.Name {
 }
 
 // tableCommandOf gives nil for any other statement.
-func tableCommandOf(node *pg.Node) *TableCommand {
-	c := &TableCommand{}
+func tableCommandOf(node *pg.Node) *stmt.TableCommand {
+	c := &stmt.TableCommand{}
 	switch drop, vacuum, index := node.GetDropStmt(), node.GetVacuumStmt(), node.GetIndexStmt(); {
 	case drop.GetRemoveType() == pg.ObjectType_OBJECT_TABLE:
-		c.Action, c.IfExists, c.Cascade = Drop, drop.MissingOk, drop.Behavior == pg.DropBehavior_DROP_CASCADE
+		c.Action, c.IfExists, c.Cascade = stmt.Drop, drop.MissingOk, drop.Behavior == pg.DropBehavior_DROP_CASCADE
 		for _, object := range drop.Objects {
 			path := append([]string{""}, parse.Names(object.GetList().Items)...)
 			c.Tables = append(c.Tables, catalog.Name{Schema: path[len(path)-2], Table: path[len(path)-1]})
 		}
 	case node.GetTruncateStmt() != nil:
 		truncate := node.GetTruncateStmt()
-		c.Action, c.RestartIdentity, c.Cascade = Truncate, truncate.RestartSeqs, truncate.Behavior == pg.DropBehavior_DROP_CASCADE
+		c.Action, c.RestartIdentity, c.Cascade = stmt.Truncate, truncate.RestartSeqs, truncate.Behavior == pg.DropBehavior_DROP_CASCADE
 		for _, table := range truncate.Relations {
 			c.Tables, c.Only = append(c.Tables, nameOf(table.GetRangeVar())), c.Only || !table.GetRangeVar().Inh
 		}
 	case len(vacuum.GetRels()) > 0 && !vacuum.IsVacuumcmd:
-		c.Action = Analyze
+		c.Action = stmt.Analyze
 		for _, table := range vacuum.Rels {
 			c.Tables = append(c.Tables, nameOf(table.GetVacuumRelation().Relation))
 		}
 	case index != nil && !index.Unique && index.WhereClause == nil:
-		c.Action, c.Tables = CreateIndex, []catalog.Name{nameOf(index.Relation)}
+		c.Action, c.Tables = stmt.CreateIndex, []catalog.Name{nameOf(index.Relation)}
 		for _, param := range index.IndexParams {
 			if c.Columns = append(c.Columns, param.GetIndexElem().Name); param.GetIndexElem().Expr != nil {
 				return nil
@@ -168,4 +122,12 @@ func tableCommandOf(node *pg.Node) *TableCommand {
 		return nil
 	}
 	return c
+}
+
+// refreshOf ignores CONCURRENTLY, since readers never wait for a refresh.
+func refreshOf(s *pg.RefreshMatViewStmt) (stmt.Statement, error) {
+	if s.SkipData {
+		return nil, sqlerr.Unsupported("REFRESH MATERIALIZED VIEW WITH NO DATA")
+	}
+	return &stmt.Refresh{Name: nameOf(s.Relation)}, nil
 }

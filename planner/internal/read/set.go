@@ -1,4 +1,4 @@
-package planner
+package read
 
 import (
 	"encoding/binary"
@@ -11,12 +11,13 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/pgweave/pgweave/internal/sqlerr"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/internal/types"
 	"github.com/pgweave/pgweave/planner/internal/bind"
 )
 
-func setOf(s *pg.VariableSetStmt) (Statement, error) {
-	set := &Set{Name: strings.ToLower(s.Name), Local: s.IsLocal}
+func setOf(s *pg.VariableSetStmt) (stmt.Statement, error) {
+	set := &stmt.Set{Name: strings.ToLower(s.Name), Local: s.IsLocal}
 	var err error
 	switch s.Kind {
 	case pg.VariableSetKind_VAR_SET_VALUE:
@@ -33,12 +34,12 @@ func setOf(s *pg.VariableSetStmt) (Statement, error) {
 	return set, err
 }
 
-func transactionSetting(s *pg.VariableSetStmt) (Statement, error) {
+func transactionSetting(s *pg.VariableSetStmt) (stmt.Statement, error) {
 	switch s.Name {
 	case "TRANSACTION":
-		return withModes(&Transaction{Kind: SetTransaction}, s.Args), nil
+		return withModes(&stmt.Transaction{Kind: stmt.SetTransaction}, s.Args), nil
 	case "SESSION CHARACTERISTICS":
-		return withModes(&Transaction{Kind: SetSessionCharacteristics}, s.Args), nil
+		return withModes(&stmt.Transaction{Kind: stmt.SetSessionCharacteristics}, s.Args), nil
 	}
 	return nil, sqlerr.Unsupported("SET %s", s.Name)
 }

@@ -1,76 +1,35 @@
-package planner
+package read
 
 import (
-	"context"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/pgweave/pgweave/catalog"
-	"github.com/pgweave/pgweave/internal/plan"
 	"github.com/pgweave/pgweave/internal/sqlerr"
-	"github.com/pgweave/pgweave/planner/internal/bind"
+	"github.com/pgweave/pgweave/internal/stmt"
 	"github.com/pgweave/pgweave/planner/internal/parse"
 )
 
-// A CopyFormat is how COPY spells rows.
-type CopyFormat struct {
-	// Format is text, csv or binary.
-	Format                   string
-	Header                   bool
-	Delimiter, Quote, Escape byte
-	Null                     string
-	// Encoding is "" for the client's own.
-	Encoding string
-}
-
-// A CopyOut is COPY ... TO STDOUT.
-type CopyOut struct {
-	CopyFormat
-	Select *Select
-	// ForceQuote names columns, and ForceQuoteAll is FORCE_QUOTE *.
-	ForceQuote    []string
-	ForceQuoteAll bool
-}
-
-// A CopyIn is COPY ... FROM STDIN.
-type CopyIn struct {
-	CopyFormat
-	// MatchHeader is HEADER MATCH.
-	MatchHeader bool
-	// ForceNull and ForceNotNull name columns. An empty name is *.
-	ForceNull, ForceNotNull []string
-	tree                    *pg.CopyStmt
-}
-
-func (*CopyOut) isStatement() {}
-func (*CopyIn) isStatement()  {}
-
-// BindCopy binds the INSERT that a COPY stands for. open gives a local table of the client's rows, which have these columns.
-func BindCopy(ctx context.Context, c *CopyIn, scope Scope, open func([]catalog.Column) (*catalog.Table, error)) (*plan.Write, error) {
-	return bind.CopyFrom(ctx, c.tree, bind.Scope(scope), open)
-}
-
-func (t text) copyOf(s *pg.CopyStmt) (Statement, error) {
+func (t text) copyOf(s *pg.CopyStmt) (stmt.Statement, error) {
 	switch {
 	case s.Filename != "":
 		return nil, sqlerr.Unsupported("COPY with a file or a program").WithHint(`Use STDIN or STDOUT, or psql's \copy.`)
 	case s.WhereClause != nil:
 		return nil, sqlerr.Unsupported("COPY with WHERE")
 	case s.IsFrom:
-		c := &CopyIn{tree: s}
-		return c, t.readOptions(s.Options, &c.CopyFormat, c.take)
+		c := &stmt.CopyIn{Tree: s}
+		return c, t.readOptions(s.Options, &c.CopyFormat, copyIn{c}.take)
 	case s.Query != nil && s.Query.GetSelectStmt() == nil:
 		return nil, sqlerr.Unsupported("COPY of %s", statementName(s.Query))
 	}
-	c := &CopyOut{Select: t.selectOf(s.Query.GetSelectStmt())}
+	c := &stmt.CopyOut{Select: t.selectOf(s.Query.GetSelectStmt())}
 	if s.Query == nil {
-		c.Select.tree = selectColumns(s.Relation, s.Attlist)
+		c.Select.Tree = selectColumns(s.Relation, s.Attlist)
 	}
-	return c, t.readOptions(s.Options, &c.CopyFormat, c.take)
+	return c, t.readOptions(s.Options, &c.CopyFormat, copyOut{c}.take)
 }
 
-func (t text) readOptions(nodes []*pg.Node, format *CopyFormat, take func(*pg.DefElem) *sqlerr.Error) error {
+func (t text) readOptions(nodes []*pg.Node, format *stmt.CopyFormat, take func(*pg.DefElem) *sqlerr.Error) error {
 	options := copyOptions{}
 	for _, node := range nodes {
 		option := node.GetDefElem()
@@ -82,7 +41,7 @@ func (t text) readOptions(nodes []*pg.Node, format *CopyFormat, take func(*pg.De
 			return t.at(err, option.Location)
 		}
 	}
-	return format.settle(options)
+	return options.settle(format)
 }
 
 func selectColumns(table *pg.RangeVar, columns []*pg.Node) *pg.SelectStmt {
@@ -108,15 +67,20 @@ func (o copyOptions) text(name, otherwise string) string {
 	return o[name].Arg.GetString_().GetSval()
 }
 
-func (c *CopyOut) take(option *pg.DefElem) *sqlerr.Error {
+type (
+	copyOut struct{ *stmt.CopyOut }
+	copyIn  struct{ *stmt.CopyIn }
+)
+
+func (c copyOut) take(option *pg.DefElem) *sqlerr.Error {
 	if option.Defname != "force_quote" {
-		return c.CopyFormat.take(option, "TO")
+		return takeFormat(&c.CopyFormat, option, "TO")
 	}
 	c.ForceQuoteAll, c.ForceQuote = option.Arg.GetAStar() != nil, parse.Names(option.Arg.GetList().GetItems())
 	return nil
 }
 
-func (c *CopyIn) take(option *pg.DefElem) *sqlerr.Error {
+func (c copyIn) take(option *pg.DefElem) *sqlerr.Error {
 	columns := parse.Names(option.Arg.GetList().GetItems())
 	if option.Arg.GetAStar() != nil {
 		columns = []string{""}
@@ -129,12 +93,12 @@ func (c *CopyIn) take(option *pg.DefElem) *sqlerr.Error {
 	case option.Defname == "header" && optionValue(option.Arg) == "match":
 		c.Header, c.MatchHeader = true, true
 	default:
-		return c.CopyFormat.take(option, "FROM")
+		return takeFormat(&c.CopyFormat, option, "FROM")
 	}
 	return nil
 }
 
-func (c *CopyFormat) take(option *pg.DefElem, direction string) *sqlerr.Error {
+func takeFormat(c *stmt.CopyFormat, option *pg.DefElem, direction string) *sqlerr.Error {
 	switch value := optionValue(option.Arg); option.Defname {
 	case "format":
 		if c.Format = value; value != "text" && value != "csv" && value != "binary" {
@@ -157,7 +121,7 @@ func (c *CopyFormat) take(option *pg.DefElem, direction string) *sqlerr.Error {
 }
 
 // settle gives the options their format's defaults, and checks them against each other.
-func (c *CopyFormat) settle(o copyOptions) error {
+func (o copyOptions) settle(c *stmt.CopyFormat) error {
 	delimiter, null := o.text("delimiter", "\t"), o.text("null", `\N`)
 	isCSV := c.Format == "csv"
 	if isCSV {

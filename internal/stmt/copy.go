@@ -1,0 +1,36 @@
+package stmt
+
+import pg "github.com/pganalyze/pg_query_go/v6"
+
+// A CopyFormat is how COPY spells rows.
+type CopyFormat struct {
+	// Format is text, csv or binary.
+	Format                   string
+	Header                   bool
+	Delimiter, Quote, Escape byte
+	Null                     string
+	// Encoding is "" for the client's own.
+	Encoding string
+}
+
+// A CopyOut is COPY ... TO STDOUT.
+type CopyOut struct {
+	CopyFormat
+	Select *Select
+	// ForceQuote names columns, and ForceQuoteAll is FORCE_QUOTE *.
+	ForceQuote    []string
+	ForceQuoteAll bool
+}
+
+// A CopyIn is COPY ... FROM STDIN.
+type CopyIn struct {
+	CopyFormat
+	// MatchHeader is HEADER MATCH.
+	MatchHeader bool
+	// ForceNull and ForceNotNull name columns. An empty name is *.
+	ForceNull, ForceNotNull []string
+	Tree                    *pg.CopyStmt
+}
+
+func (*CopyOut) isStatement() {}
+func (*CopyIn) isStatement()  {}
