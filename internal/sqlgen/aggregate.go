@@ -68,7 +68,7 @@ func (w *writer) aggregate(n *plan.Aggregate, outer *scope) *block {
 			sets[i] = "(" + pick(keys, set) + ")"
 		}
 		b.groupBy = "GROUPING SETS (" + strings.Join(sets, ", ") + ")"
-		// Only a plain column is sure to be NULL in the sets that leave it out.
+		// Only a plain column is sure to be NULL in the sets that leave it out, and PostgreSQL 17 sorts by it only from outside.
 		return w.wrap(b)
 	case len(keys) == 0:
 		// The result is one row also if no aggregate is read.
