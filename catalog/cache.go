@@ -72,19 +72,6 @@ type ResultCache struct {
 	Size Bytes    `json:"size,omitempty" jsonschema:"default=256MB" jsonschema_description:"The memory for all answers."`
 }
 
-// Bytes is a size, written as 64kB or 256MB.
-type Bytes int64
-
-// JSONSchema describes a size for editors.
-func (Bytes) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
-
-// UnmarshalText reads a size.
-func (b *Bytes) UnmarshalText(text []byte) error {
-	size, err := parseSizeFrom(string(text), 1<<10, "1kB")
-	*b = Bytes(size)
-	return err
-}
-
 // A Duration is written as 90s, 1h30m or 7d.
 type Duration time.Duration
 

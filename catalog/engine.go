@@ -10,7 +10,7 @@ type Engine struct {
 type Trino struct {
 	URL       Secret   `json:"url" jsonschema_description:"The coordinator, in any form that the dsn of a trino source has."`
 	When      string   `json:"when,omitempty" jsonschema:"enum=auto,enum=always,default=auto" jsonschema_description:"Whether a plan goes there by its estimated size, or whenever it can."`
-	Above     int64    `json:"above,omitempty" jsonschema:"oneof_type=string;integer" jsonschema_description:"With auto, the size from which a plan is too large, such as 20GB. By default, limits.memory."`
+	Above     Memory   `json:"above,omitempty" jsonschema_description:"With auto, the size from which a plan is too large, such as 20GB. By default, limits.memory."`
 	NeverPush []string `json:"never_push,omitempty" jsonschema_description:"Rules, as EXPLAIN names them, that the cluster is never asked to compute."`
 	Place     Place    `json:"-"`
 }

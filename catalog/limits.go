@@ -3,11 +3,13 @@ package catalog
 import (
 	"cmp"
 	"time"
+
+	"github.com/pgweave/pgweave/internal/budget"
 )
 
 // Limits is what the server may use. Load gives each its default.
 type Limits struct {
-	Memory                   int64    `json:"memory,omitempty" jsonschema:"oneof_type=string;integer" jsonschema_description:"The memory of all joins, sorts and groups. Past it, work spills to disk. By default, 2GB."`
+	Memory                   Memory   `json:"memory,omitempty" jsonschema_description:"The memory of all joins, sorts and groups. Past it, work spills to disk. By default, 2GB."`
 	Spill                    Bytes    `json:"spill,omitempty" jsonschema_description:"The disk space for spills. By default, 100GB."`
 	Connections              int      `json:"connections,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The most clients at once. By default, 1000."`
 	RunningQueries           int      `json:"running_queries,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The most statements that run at once; more wait in a queue. By default, 64."`
@@ -28,8 +30,8 @@ type RoleLimits struct {
 }
 
 func (l *Limits) fillIn() {
-	l.Memory = cmp.Or(l.Memory, 2<<30)
-	l.Spill = cmp.Or(l.Spill, 100<<30)
+	l.Memory = cmp.Or(l.Memory, Memory(budget.Default.Memory))
+	l.Spill = cmp.Or(l.Spill, Bytes(budget.Default.Spill))
 	l.Connections = cmp.Or(l.Connections, 1000)
 	l.RunningQueries = cmp.Or(l.RunningQueries, 64)
 	l.QueueTimeout = cmp.Or(l.QueueTimeout, Duration(10*time.Minute))

@@ -68,10 +68,6 @@ func (k key) store(text string, into reflect.Value) error {
 			return fmt.Errorf("it must be a whole number from %d to %d", k.least, k.most)
 		}
 		*into = n
-	case *int64:
-		size, err := parseSize(text)
-		*into = size
-		return err
 	case *bool:
 		if *into = strings.EqualFold(text, "true"); !*into && !strings.EqualFold(text, "false") {
 			return errors.New("it must be true or false")
@@ -84,27 +80,6 @@ func (k key) store(text string, into reflect.Value) error {
 		*into = text
 	}
 	return nil
-}
-
-var sizeSyntax = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?$`)
-
-func parseSize(text string) (int64, error) { return parseSizeFrom(text, 16<<20, "16MB") }
-
-// parseSizeFrom counts units in 1024s, as PostgreSQL's settings do.
-func parseSizeFrom(text string, least float64, leastText string) (int64, error) {
-	const most = 1 << 50
-	parts := sizeSyntax.FindStringSubmatch(strings.ToUpper(text))
-	if parts == nil {
-		return 0, errors.New("it must be a size such as 512MB or 4GB")
-	}
-	size, _ := strconv.ParseFloat(parts[1], 64) // the syntax is right, and an overflow is refused below
-	if parts[2] != "" {
-		size *= float64(int64(1024) << (10 * strings.Index("KMGT", parts[2])))
-	}
-	if size < least || size > most {
-		return 0, fmt.Errorf("it must be a size from %s to 1024TB", leastText)
-	}
-	return int64(size), nil
 }
 
 var variableSyntax = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -25,6 +25,9 @@ const (
 // An Amount is in bytes.
 type Amount struct{ Memory, Spill int64 }
 
+// Default holds where nobody sets a limit.
+var Default = Amount{Memory: 2 << 30, Spill: 100 << 30}
+
 // A Use is what a member holds.
 type Use struct {
 	Amount

@@ -64,7 +64,7 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not make the engine's temporary folder: %w", err)
 	}
-	e := &Engine{spillDir: spillDir, budget: cmp.Or(options.Budget, budget.New(ownBudget))}
+	e := &Engine{spillDir: spillDir, budget: cmp.Or(options.Budget, budget.New(budget.Default))}
 	e.handle = newHandle(e)
 	e.runs.byConnection = map[uint64]*run{}
 	e.functions.scalars, e.functions.idleSlots = map[scalarKind]bool{}, map[aggregateShape][]*aggregateSlot{}

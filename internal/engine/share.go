@@ -8,9 +8,6 @@ import (
 	"github.com/pgweave/pgweave/internal/types"
 )
 
-// ownBudget is that of an engine whose Options give none.
-var ownBudget = budget.Amount{Memory: 2 << 30, Spill: 100 << 30}
-
 var useQuery = &Statement{
 	SQL:     "SELECT sum(memory_usage_bytes)::BIGINT, sum(temporary_storage_bytes)::BIGINT FROM duckdb_memory()",
 	Columns: []types.Type{types.Int8.Type(), types.Int8.Type()},

@@ -106,7 +106,7 @@ func (s *Server) open(ctx context.Context, c *catalog.Catalog) (err error) {
 }
 
 func totalOf(c *catalog.Catalog) budget.Amount {
-	return budget.Amount{Memory: c.Limits.Memory, Spill: int64(c.Limits.Spill)}
+	return budget.Amount{Memory: int64(c.Limits.Memory), Spill: int64(c.Limits.Spill)}
 }
 
 func (s *Server) runBudget(ctx context.Context) (stop func() error) {

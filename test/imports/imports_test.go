@@ -29,8 +29,8 @@ var layers = [][]string{
 	{"internal/engine"},
 	{"internal/sqlgen", "internal/profile"},
 	{"internal/plan", "internal/access", "internal/status", "internal/spill", "internal/stmt"},
-	{"catalog", "internal/builtin", "internal/budget"},
-	{"internal/types"},
+	{"catalog", "internal/builtin"},
+	{"internal/types", "internal/budget"},
 	{"internal/sqlerr"},
 }
 
