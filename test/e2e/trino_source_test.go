@@ -7,7 +7,6 @@ import (
 
 	"github.com/pgweave/pgweave/test/conformance"
 	"github.com/pgweave/pgweave/test/internal/harness"
-	"github.com/pgweave/pgweave/test/internal/querygen"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -54,21 +53,7 @@ func TestTrinoConformance(t *testing.T) {
 }
 
 func TestTrinoGenerated(t *testing.T) {
-	c := openTrino(t)
-	lacks := []string{"timetz", "json", "_numeric", "numeric", "interval"}
-	sources := []querygen.Source{{Name: "pg"}, {Name: "one", Lacks: lacks}, {Name: "two", Lacks: lacks}}
-	reference := pgtest.NewDatabase(t)
-	g := querygen.New(sources, pgtest.Major(), querygen.Existing(t, reference))
-	entries := map[string]string{"pg": harness.PostgresSource("pg", reference)}
-	for i, source := range sources {
-		if pgtest.Exec(t, reference, g.Script(source)); i > 0 {
-			entries[source.Name] = c.load(t, source.Name, reference)
-		}
-	}
-	g.Compare(t, querygen.Run{
-		Seeds: chosenSeeds(t), Seed: *seed, Count: *vendorQueries, Connections: *connections,
-		Reference: reference, Connect: serve(t, entries).Client, Modes: chosenModes(),
-	})
+	compareGeneratedOn(t, []string{"timetz", "json", "_numeric", "numeric", "interval"}, openTrino(t).load)
 }
 
 func TestTrinoDoctor(t *testing.T) {

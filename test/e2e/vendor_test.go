@@ -42,21 +42,23 @@ func TestVendorsTogether(t *testing.T) {
 
 func TestVendorGenerated(t *testing.T) {
 	t.Parallel()
-	forEachVendor(t, func(t *testing.T, s vendorSource) {
-		// The PostgreSQL has the types that the vendor lacks.
-		sources := []querygen.Source{{Name: "pg"}, {Name: "one", Lacks: s.lacks()}, {Name: "two", Lacks: s.lacks()}}
-		reference := pgtest.NewDatabase(t)
-		g := querygen.New(sources, pgtest.Major(), querygen.Existing(t, reference))
-		entries := map[string]string{"pg": harness.PostgresSource("pg", reference)}
-		for i, source := range sources {
-			if pgtest.Exec(t, reference, g.Script(source)); i > 0 {
-				entries[source.Name] = s.load(t, source.Name, reference)
-			}
+	forEachVendor(t, func(t *testing.T, s vendorSource) { compareGeneratedOn(t, s.lacks(), s.load) })
+}
+
+func compareGeneratedOn(t *testing.T, lacks []string, load func(t *testing.T, schema, dsn string) string) {
+	// The PostgreSQL has the types that the vendor lacks.
+	sources := []querygen.Source{{Name: "pg"}, {Name: "one", Lacks: lacks}, {Name: "two", Lacks: lacks}}
+	reference := pgtest.NewDatabase(t)
+	g := querygen.New(sources, pgtest.Major(), querygen.Existing(t, reference))
+	entries := map[string]string{"pg": harness.PostgresSource("pg", reference)}
+	for i, source := range sources {
+		if pgtest.Exec(t, reference, g.Script(source)); i > 0 {
+			entries[source.Name] = load(t, source.Name, reference)
 		}
-		g.Compare(t, querygen.Run{
-			Seeds: chosenSeeds(t), Seed: *seed, Count: *vendorQueries, Connections: *connections,
-			Reference: reference, Connect: serve(t, entries).Client, Modes: chosenModes(),
-		})
+	}
+	g.Compare(t, querygen.Run{
+		Seeds: chosenSeeds(t), Seed: *seed, Count: *vendorQueries, Connections: *connections,
+		Reference: reference, Connect: serve(t, entries).Client, Modes: chosenModes(),
 	})
 }
 
