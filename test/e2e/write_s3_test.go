@@ -27,6 +27,7 @@ func TestWriteFromFilesInS3(t *testing.T) {
 	for key, content := range map[string]string{
 		"day/1.csv": "id|note\n1|Ünï\n2|\\x\n", "day/2.csv": "id|note\n3|\"a|b\"\n", "it's.json.gz": gzipped(`{"note": "j", "id": 4} {"id": 5}`),
 		"bad.csv": "6,ok\nseven,x\n8,much too long\n9,ok\n", "list": fmt.Sprintf(`{"entries": [{"url": "s3://%s/day/2.csv"}]}`, bucket),
+		"avro/1": avroFile(t, "snappy", 10), "avro/2": avroFile(t, "deflate", 12), "part.parquet": parquetFile(t, 14), "dated": "16,01.02.2024\n",
 	} {
 		if _, err := store.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(content)}); err != nil {
 			t.Fatal(err)
@@ -34,9 +35,10 @@ func TestWriteFromFilesInS3(t *testing.T) {
 	}
 	t.Setenv("PGWEAVE_TEST_REDSHIFT", "")
 	s := redshiftVendor.open(t)
-	schema := s.newSchema(t, "t")
+	schema := s.newSchema(t, "t", "days")
 	s.must(t, "CREATE TABLE %s.t (id int, note varchar(8))", schema)
-	staging := fmt.Sprintf(`staging: {url: "s3://%s/staged", access_key_id: test, secret_access_key: test-secret}`, bucket)
+	s.must(t, "CREATE TABLE %s.days (id int, day date)", schema)
+	staging := fmt.Sprintf(`staging: {url: "s3://%s/staged", access_key_id: test, secret_access_key: test-secret, region: us-east-1}`, bucket)
 	server := serve(t, map[string]string{
 		"w": s.entry("w", schema, "writable: true", staging), "bare": s.entry("bare", schema, "writable: true"), "reader": s.entry("reader", schema),
 		"some":  s.entry("some", schema, "writable: true", staging, `filter: {note: "j"}`),
@@ -93,6 +95,13 @@ func TestWriteFromFilesInS3(t *testing.T) {
 		t.Errorf("the client was told %q", told)
 	}
 	wantRows(t, client, "[[6] [9]]", "SELECT id FROM w.t WHERE id > 5 ORDER BY 1")
+
+	rows(t, client, "DELETE FROM w.t")
+	rows(t, client, call("w.t", "avro/", ", format => 'avro', compression => 'snappy', columns => 'id, note', region => 'eu-central-1'"))
+	rows(t, client, call("w.t", "part.parquet", ", format => 'parquet'"))
+	wantRows(t, client, "[[10 snappy] [11 -] [12 deflate] [13 -] [14 Pärq] [15 -]]", all)
+	rows(t, client, call("w.days", "dated", ", dateformat => 'DD.MM.YYYY'"))
+	wantRows(t, client, "[[16 2024-02-01]]", "TABLE w.days")
 }
 
 // checkUnload reads tables with parallel_reads. Its caller sees to it that no file is left.

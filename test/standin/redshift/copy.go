@@ -23,8 +23,8 @@ const Role = "arn:aws:iam::123456789012:role/load"
 // copyOptions has each option of COPY that the stand-in knows, with the number of its operands.
 var copyOptions = map[string]int{
 	"IAM_ROLE": 1, "ACCESS_KEY_ID": 1, "SECRET_ACCESS_KEY": 1, "SESSION_TOKEN": 1, "REGION": 1,
-	"MANIFEST": 0, "FORMAT": 1, "CSV": 0, "JSON": 1, "GZIP": 0, "COMPUPDATE": 1, "STATUPDATE": 1,
-	"NULL": 2, "DELIMITER": 2, "IGNOREHEADER": 1, "MAXERROR": 1, "EMPTYASNULL": 0, "ROUNDEC": 0,
+	"MANIFEST": 0, "FORMAT": 1, "CSV": 0, "JSON": 1, "AVRO": 1, "PARQUET": 0, "GZIP": 0, "COMPUPDATE": 1, "STATUPDATE": 1,
+	"NULL": 2, "DELIMITER": 2, "DATEFORMAT": 2, "IGNOREHEADER": 1, "MAXERROR": 1, "EMPTYASNULL": 0, "ROUNDEC": 0,
 }
 
 // lastCopyCount is a key of a session's settings that no SET can name.
@@ -130,13 +130,7 @@ func (job *copying) files(ctx context.Context) (urls []string) {
 
 func (c *conn) copy(ctx context.Context, st *vs.Statement) {
 	job := c.parseCopy(st.Tokens)
-	records := job.csvRecords
-	if job.options["JSON"] == "auto" && job.columns != nil {
-		records = job.jsonRecords
-	} else if !job.has("CSV") {
-		vs.Reject(vs.Unsupported, "the stand-in loads only CSV, and JSON by the names of listed columns")
-	}
-	end := "ROLLBACK"
+	records, end := job.reader(), "ROLLBACK"
 	if c.session.Status() == 'I' {
 		c.postgres(ctx, "BEGIN")
 		defer func() { c.postgres(context.WithoutCancel(ctx), end) }()

@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	vs "github.com/pgweave/pgweave/test/standin/internal/vendorsql"
 )
@@ -68,6 +70,8 @@ func (job *copying) csvRecords(text io.Reader) (records []record) {
 			case field == cmp.Or(job.options["NULL"], `\N`), field == "" && kind != vs.Binary && (kind != vs.Text || job.has("EMPTYASNULL")):
 			case kind == vs.Binary:
 				r.fields[i] = []byte(`\x` + field)
+			case kind == vs.Date && job.has("DATEFORMAT"):
+				r.fields[i] = job.date(field)
 			default:
 				r.fields[i] = append([]byte{}, field...)
 			}
@@ -76,6 +80,17 @@ func (job *copying) csvRecords(text io.Reader) (records []record) {
 			records = append(records, r)
 		}
 	}
+}
+
+var dateLayout = strings.NewReplacer("YYYY", "2006", "MM", "01", "DD", "02")
+
+// date gives what no date column takes for a field that does not fit the format.
+func (job *copying) date(field string) []byte {
+	day, err := time.Parse(dateLayout.Replace(job.options["DATEFORMAT"]), field)
+	if err != nil {
+		return []byte("unfit " + field)
+	}
+	return []byte(day.Format(time.DateOnly))
 }
 
 // jsonRecords takes each object for a line.
