@@ -105,6 +105,10 @@ func readFunc(field []string) *Func {
 		Strict: field[5] == "t", Volatility: volatilities[field[6]], ReturnsSet: field[7] == "t", DirectArgs: int(readOID(field[8])),
 		ArgNames: readList(field[9]), OutNames: readList(field[10]), OutTypes: readOIDs(field[11]),
 	}
+	// PostgreSQL calls this immutable, though it counts in the session's zone.
+	if f.Name == "age" && f.Args[0] == types.Timestamptz {
+		f.Volatility = Stable
+	}
 	for _, d := range readList(field[12]) {
 		literal, _, _ := strings.Cut(d, "::")
 		f.Defaults = append(f.Defaults, strings.Trim(literal, " '"))

@@ -30,8 +30,7 @@ func (d *Dialect) Portable() *Dialect {
 		return !t.OID.IsText() && !t.OID.IsInteger() && t.OID != types.Numeric && t.OID != types.Bool
 	}
 	portable.Refuses = func(c *Call) bool {
-		// PostgreSQL calls age immutable, though it counts in the session's zone.
-		isStable := c.Func.Volatility == builtin.Stable || c.Func.Name == "age" || c.Func.Op != nil && c.Func.Op.Volatility == builtin.Stable
+		isStable := c.Func.Volatility == builtin.Stable || c.Func.Op != nil && c.Func.Op.Volatility == builtin.Stable
 		return isStable && (hasStyles(c.Result) || slices.ContainsFunc(c.Declared, hasStyles)) || d.Refuses != nil && d.Refuses(c)
 	}
 	portable.Comparable = func(ordered bool, operands []Operand) ([]Operand, bool) {

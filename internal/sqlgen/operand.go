@@ -115,8 +115,7 @@ func (c *Call) IsOrderedSet() bool {
 
 // ReadsSettings reports whether the client's settings could give the call another result than the defaults do.
 func (c *Call) ReadsSettings() bool {
-	// PostgreSQL calls age immutable, though it counts in the session's zone.
-	if c.Func.Volatility != builtin.Stable && c.Func.Name != "age" || c.Settings.IsDefault() {
+	if c.Func.Volatility != builtin.Stable || c.Settings.IsDefault() {
 		return false
 	}
 	isZoned := func(t types.Type) bool {

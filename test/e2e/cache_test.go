@@ -177,13 +177,16 @@ func TestCachedValuesAreExact(t *testing.T) {
   s.odd: {cache: {refresh: manual}}
 views:
   r.days: {sql: "SELECT DISTINCT tz::date AS day FROM s.odd", cache: {refresh: manual}}
+  r.ages: {sql: "SELECT age(tz, '2023-11-30 12:00+00') FROM s.odd WHERE id = 1", cache: {refresh: manual}}
   r.ranked: {sql: "SELECT id FROM s.odd ORDER BY id % 10, id DESC", cache: {refresh: manual}}`)
 	r.agrees("SELECT * FROM s.odd")
 	r.agrees("SELECT sum(short), max(long), count(*) FILTER (WHERE f8 = 0) FROM s.odd WHERE short > 0")
 	r.explains("SELECT * FROM r.ranked", "r.ranked is read")
 	r.expect("SELECT md5(string_agg(id::text, ',')) FROM r.ranked", answerText(t, r.source, "SELECT md5(string_agg(id::text, ',')) FROM s.ranked"))
 	r.expect("SELECT min(day) FROM r.days", "2024-01-01")
+	r.expect("TABLE r.ages", "1 mon 14:00:00")
 	rows(t, r.client, "SET TimeZone = 'America/New_York'")
+	r.expect("TABLE r.ages", "1 mon 1 day 14:00:00")
 	r.expect("SELECT min(day) FROM r.days", "2023-12-31")
 }
 

@@ -31,6 +31,10 @@ func (r *Rewriter) canonical(c *plan.Call) plan.Expr {
 		if list := asList(c, builtin.Find("=", f.Op.Args...)); list != nil {
 			return plan.Not(list)
 		}
+	case f.Name == "age" && len(c.Args) == 1 && c.Args[0].Type().OID.IsCalendar():
+		// A source has a today of its own.
+		today := plan.Cast(plan.Cast(plan.Apply("now"), types.Date.Type()), f.Args[0].Type())
+		return plan.Apply("age", r.fold(today), c.Args[0])
 	}
 	return c
 }

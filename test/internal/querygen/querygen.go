@@ -39,7 +39,8 @@ type Query struct {
 	mutable  []uint64
 }
 
-var zones = []string{"UTC", "America/New_York"}
+// At any hour, one of the last two has another date than UTC.
+var zones = []string{"UTC", "America/New_York", "Pacific/Kiritimati", "Pacific/Pago_Pago"}
 
 // tableBudget bounds a query's tables, and with them its rows.
 const tableBudget = 4
@@ -63,7 +64,7 @@ func (g *Generator) Query(seed uint64) Query { return g.write(seed, nil) }
 
 func (g *Generator) write(seed uint64, muted map[uint64]bool) Query {
 	b := &builder{Generator: g, dice: dice{place: mix(seed), muted: muted}}
-	b.query = Query{sources: map[string]bool{}, uses: map[string]bool{}, Zone: zones[b.weighted(3, 1)]}
+	b.query = Query{sources: map[string]bool{}, uses: map[string]bool{}, Zone: zones[b.weighted(8, 2, 1, 1)]}
 	b.query.Binary = b.chance(25)
 	b.query.with = b.with()
 	var featured *instance
