@@ -196,7 +196,9 @@ func (s server) quantified(c *connectors.Call) (connectors.Operand, bool) {
 func (s server) inArray(c *connectors.Call) (connectors.Operand, bool) {
 	const longList = 20
 	list := c.Args[1:]
-	if len(list) < longList || !c.Func.Op.IsEquality() || c.ReadsSettings() || list[0].Type.OID.IsArray() {
+	// IN would cast the dates to the other side's type, which the latest do not fit.
+	wouldCast := list[0].Type.OID == connectors.Date && c.Args[0].Type.OID != connectors.Date
+	if len(list) < longList && !wouldCast || !c.Func.Op.IsEquality() || c.ReadsSettings() || list[0].Type.OID.IsArray() {
 		return connectors.Operand{}, false
 	}
 	array, ok := connectors.ArrayOf(list)

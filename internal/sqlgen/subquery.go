@@ -36,9 +36,10 @@ func (w *writer) subquery(q *plan.Subquery, s *scope) Operand {
 		w.fail(refuse("this test of a subquery's rows"))
 	}
 	// Any other test is folded by hand: true if some row gives true, else NULL if some row gives NULL.
+	// PostgreSQL would compute the argument of a max before it has found a row.
 	test := w.scratch(types.Bool.Type())
 	b = w.wrap(w.project(b, []plan.Item{{Column: test, Expr: q.Value}}, s))
-	fold := Fill("CASE max(CASE WHEN {0} THEN 2 WHEN NOT {0} THEN 0 ELSE 1 END) WHEN 2 THEN true WHEN 1 THEN NULL ELSE false END", b.columns[test].read())
+	fold := Fill("CASE WHEN count(CASE WHEN {0} THEN 1 END) > 0 THEN true WHEN count({0}) < count(*) THEN NULL ELSE false END", b.columns[test].read())
 	return Operand{SQL: "(" + w.print(b, []string{fold}) + ")", Type: q.Type()}
 }
 
