@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/pgweave/pgweave/test/pgtest"
 )
 
 const (
@@ -15,6 +17,22 @@ const (
 
 // The heap that is in use shows a leak sooner than the resident memory does, which swings with the collector.
 var memoryMetrics = []string{"process_resident_memory_bytes", "go_gc_heap_live_bytes"}
+
+// fillEngine runs joins until DuckDB's list of the blocks that it has freed is at its full length, of some 35 MB.
+// Otherwise that would grow through all of a soak, as a leak does.
+func (s *soak) fillEngine() {
+	if *soakTime < shortestSettledSoak {
+		return
+	}
+	const joins = 20_000
+	conn := pgtest.Connect(s.t, s.server.DSNOf("ana", "pw"))
+	defer func() { _ = conn.Close(s.t.Context()) }()
+	for range joins {
+		if a := ask(s.t, conn, "/*+ cache(off) join(distributed) */ SELECT name FROM a.kinds JOIN b.facts ON id = kinds.kind WHERE id < 50"); a.Err != nil {
+			s.t.Fatal(a.Err)
+		}
+	}
+}
 
 // sampleMemory gives each metric's MB at even intervals, until ctx ends.
 func (s *soak) sampleMemory(ctx context.Context) map[string][]int {

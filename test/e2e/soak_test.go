@@ -228,6 +228,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("open files are read from Linux's /proc")
 	}
 	s := newSoak(t)
+	s.fillEngine()
 	s.answersAll()
 	before := s.held()
 	for range 20 {
