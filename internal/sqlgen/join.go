@@ -51,15 +51,9 @@ func (w *writer) join(n *plan.Join, outer *scope) *block {
 	}
 	if n.Kind == plan.Full {
 		w.need(FullJoins, "a full join")
-		if w.dialect.Fence != "" && slices.ContainsFunc(plan.Subqueries(n.On...), func(s *plan.Subquery) bool { return plan.HasSubquery(s.Value) }) {
-			w.fail(refuse("a comparison of two subqueries in a full join's condition"))
-		}
-		// DuckDB misreads its columns where it swaps the sides of such a join.
-		if w.dialect.Fence != "" && slices.ContainsFunc(plan.Subqueries(n.On...), func(s *plan.Subquery) bool {
-			own := plan.Free(s.Plan)
-			return own.Meets(plan.OutputSet(n.Left)) && own.Meets(plan.OutputSet(n.Right))
-		}) {
-			w.fail(refuse("a subquery that reads both sides in a full join's condition"))
+		// DuckDB mixes up the columns of such a join.
+		if w.dialect.Fence != "" && slices.ContainsFunc(n.On, plan.HasSubquery) {
+			w.fail(refuse("this subquery in a full join's condition"))
 		}
 		left.pad()
 	}

@@ -14,9 +14,6 @@ var reinterpret = &builtin.Func{Name: "reinterpret", Strict: true, Def: fn.Def{S
 	return args[0], nil
 }}}
 
-// carriedColumns is above the ID of any column of a plan, and below sqlgen's own.
-const carriedColumns = 1 << 23
-
 // lateralConditions tests a left join's subqueries inside its right side. In ON, DuckDB refuses some and misreads others.
 func lateralConditions(n plan.Node) plan.Node {
 	if j, ok := n.(*plan.Join); ok && j.Kind == plan.Left && slices.ContainsFunc(j.On, plan.HasSubquery) {
@@ -44,8 +41,7 @@ func (p *program) carryFloats(n plan.Node) plan.Node {
 	carried := map[*plan.Column]plan.Expr{}
 	for c := range read {
 		if c.Typ.OID.IsFloat() && slices.Contains(plan.Outputs(inputs[0]), c) {
-			p.carried++
-			bits := &plan.Column{ID: carriedColumns + p.carried, Typ: types.Int8.Type()}
+			bits := p.newColumn(types.Int8.Type())
 			items = append(items, plan.Item{Column: bits, Expr: &plan.Call{Func: reinterpret, Args: []plan.Expr{c}, Typ: bits.Typ}})
 			carried[c] = &plan.Call{Func: reinterpret, Args: []plan.Expr{bits}, Typ: c.Typ}
 		}

@@ -24,8 +24,16 @@ type program struct {
 	// once matches leaves, and is set for those that are read as a stream.
 	once []bool
 	// stored has the CTEs that hold the inputs which may be scanned more than once.
-	stored  []string
-	carried plan.ColumnID
+	stored []string
+	// columns counts those that newColumn has made.
+	columns plan.ColumnID
+}
+
+// newColumn has an ID above that of any column of a plan, and below sqlgen's own.
+func (p *program) newColumn(t types.Type) *plan.Column {
+	const first = 1 << 23
+	p.columns++
+	return &plan.Column{ID: first + p.columns, Typ: t}
 }
 
 // Compile writes the engine's statement for a placed plan. The leaves, Remotes and constant nodes,
@@ -43,7 +51,10 @@ func Compile(env *fn.Env, root plan.Node, columns []*plan.Column) (statement *en
 		}
 		return keySQL, offsetSQL, ok
 	}
-	written, err := sqlgen.Write(d, &env.Settings, plan.Rewrite(plan.Rewrite(root, lateralConditions), p.carryFloats), columns)
+	for _, rule := range []func(plan.Node) plan.Node{p.splitFullJoin, lateralConditions, p.carryFloats} {
+		root = plan.Rewrite(root, rule)
+	}
+	written, err := sqlgen.Write(d, &env.Settings, root, columns)
 	if refusal, ok := errors.AsType[*sqlgen.Refusal](err); ok {
 		return nil, nil, sqlerr.Unsupported("%s", refusal.Construct)
 	}
