@@ -55,6 +55,9 @@ func (s server) literal(o connectors.Operand) (string, bool) {
 		element == connectors.Interval && s.major < 17 && strings.Contains(text, "infinity"),
 		element == connectors.Numeric && s.major < 14 && strings.Contains(text, "Infinity"):
 		return "", false
+	case name == "name":
+		// By way of text it has the default collation. Its own would clash with a column's.
+		name = "text::name"
 	}
 	return connectors.QuoteText(text) + "::" + name, true
 }

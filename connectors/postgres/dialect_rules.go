@@ -17,7 +17,7 @@ type family struct {
 
 var families = []family{
 	{names: `+ - * / % @ & | # << >> |/ ||/ abs ceil ceiling floor round trunc sign mod div sqrt cbrt exp ln log pi degrees radians
-		sin cos tan cot asin acos atan atan2 sind cosd tand cotd asind acosd atand atan2d width_bucket scale random to_hex factorial
+		sin cos tan cot asin acos atan atan2 sind cosd tand cotd asind acosd atand atan2d scale random to_hex factorial
 		num_nulls num_nonnulls pg_size_pretty int2 int4 int8 float4 float8 numeric bool text bpchar varchar`},
 	{since: 13, names: `log10 sinh cosh tanh asinh acosh atanh gcd lcm min_scale trim_scale gen_random_uuid`},
 	{names: `|| ~~ !~~ like_escape similar_to_escape length char_length character_length octet_length bit_length left right strpos
@@ -39,7 +39,7 @@ var families = []family{
 		covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy string_agg array_agg
 		json_agg jsonb_agg json_object_agg jsonb_object_agg percentile_cont percentile_disc mode
 		row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value last_value nth_value`},
-	{use: usesOrder, names: `min max greatest least`},
+	{use: usesOrder, names: `min max greatest least width_bucket`},
 	{names: `nullif`},
 	{since: 16, names: `any_value date_add date_subtract`},
 	{since: 17, names: `to_bin to_oct`},

@@ -105,8 +105,8 @@ func readFunc(field []string) *Func {
 		Strict: field[5] == "t", Volatility: volatilities[field[6]], ReturnsSet: field[7] == "t", DirectArgs: int(readOID(field[8])),
 		ArgNames: readList(field[9]), OutNames: readList(field[10]), OutTypes: readOIDs(field[11]),
 	}
-	// PostgreSQL calls this immutable, though it counts in the session's zone.
-	if f.Name == "age" && f.Args[0] == types.Timestamptz {
+	// PostgreSQL calls these immutable, though they count or print in the session's zone.
+	if f.Name == "age" && f.Args[0] == types.Timestamptz || strings.HasPrefix(f.Name, "jsonb_object_agg") {
 		f.Volatility = Stable
 	}
 	for _, d := range readList(field[12]) {

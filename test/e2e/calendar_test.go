@@ -30,6 +30,7 @@ func TestCalendarsAtSources(t *testing.T) {
 			client := server.Client(t, inZone, mode.Set)
 			for _, sql := range []string{
 				"SELECT age(ts), age(tz), age(tz, '2023-12-31 23:00+00') FROM a.t",
+				"SELECT jsonb_object_agg(ts, tz) FROM a.t",
 				// The last date compares with a timestamp, though it is cast to none, and has no day after it.
 				"SELECT x.k FROM a.t x JOIN b.t y ON x.d = y.ts",
 				"SELECT x.k FROM a.t x JOIN b.t y ON x.d = y.tz",

@@ -56,3 +56,17 @@ SELECT count(*), sum(s.quantity) FROM dwh.sales s JOIN erp.returns r USING (sale
 
 -- name: correlated-condition-beside-a-constant
 SELECT w.id FROM erp.words w WHERE w.id IN (SELECT 1 FROM erp.stores s WHERE s.store_id = w.id) OR w.id = 3;
+
+-- name: full-join-on-a-subquery-of-one-side
+SELECT s.store_id, g FROM erp.stores s FULL JOIN generate_series(0, 3) g ON s.store_id = g AND s.name IN (SELECT name FROM erp.stores WHERE store_id > 1)
+  LEFT JOIN crm.regions r ON s.store_id <> r.region_id WHERE s.store_id IS NULL OR s.store_id < 5;
+
+-- name: full-join-on-a-subquery-of-both-sides
+SELECT s.store_id, r.region_id FROM erp.stores s FULL JOIN crm.regions r ON s.region_id = r.region_id
+  AND s.store_id IN (SELECT w.id + r.region_id FROM erp.words w WHERE w.id < s.store_id AND w.id < 4);
+
+-- name: bucket-of-a-name
+SELECT region_id, width_bucket(name::text, ARRAY['a', 'b']) FROM crm.regions;
+
+-- name: name-beside-a-column-of-another-collation
+SELECT id FROM crm.words WHERE word = 'apple'::name;
