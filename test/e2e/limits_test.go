@@ -96,11 +96,11 @@ func TestOnlyIsRefusedWhereItMatters(t *testing.T) {
 	}
 }
 
-func TestFullJoinRefusesASubqueryOfBothSides(t *testing.T) {
+func TestFullJoinRefusesAVolatileSubquery(t *testing.T) {
 	dsn := pgtest.NewDatabase(t)
 	pgtest.Exec(t, dsn, "CREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1 AS k, 'a' AS word, true AS b")
 	client := serve(t, map[string]string{"s": harness.PostgresSource("s", dsn)}).Client(t, "SET pgweave.pushdown = off")
-	for fallback, code := range map[string]string{"r.b": "0A000", "l.b": ""} {
+	for fallback, code := range map[string]string{"random() < 2": "0A000", "r.b": "", "l.b": ""} {
 		sql := "SELECT l.k FROM s.t l FULL JOIN s.t r ON l.word = r.word AND l.k IN (SELECT k FROM s.t WHERE k = l.k AND coalesce(b, " + fallback + "))"
 		if a := client.Ask(harness.Query{SQL: sql}); a.Code() != code || code == "" && len(a.Rows) != 1 {
 			t.Errorf("%s gave %v, %v", sql, a.Rows, a.Err)
