@@ -228,7 +228,6 @@ func TestSoak(t *testing.T) {
 		t.Skip("open files are read from Linux's /proc")
 	}
 	s := newSoak(t)
-	s.fillEngine()
 	s.answersAll()
 	before := s.held()
 	for range 20 {
@@ -241,6 +240,7 @@ func TestSoak(t *testing.T) {
 		ask(t, conns[i], soakQueries[0])
 	}
 	t.Logf("%d idle connections take %d MB, beside %d MB", len(conns), s.residentMB()-alone, alone)
+	s.fillEngine()
 
 	ctx, stop := context.WithTimeout(t.Context(), *soakTime)
 	var clients sync.WaitGroup
