@@ -31,11 +31,15 @@ func (e endless) isAtWork(t *testing.T) func(*harness.Server) bool {
 	}
 }
 
-// check logs how long the work outlasts each way in which a statement can end.
 func (e endless) check(t *testing.T, entry string, isAtWork func(*harness.Server) bool) {
-	const timeout = 2 * time.Second
 	server := serve(t, map[string]string{"e": entry})
 	const sql = "SELECT count(*) FROM e.t a JOIN e.t b ON a.n <> b.n JOIN e.t c ON b.n <> c.n JOIN e.t d ON c.n <> d.n JOIN e.t f ON d.n <> f.n"
+	endInEachWay(t, server, sql, func() bool { return isAtWork(server) })
+}
+
+// endInEachWay logs how long the work outlasts each way in which a statement can end.
+func endInEachWay(t *testing.T, server *harness.Server, sql string, isAtWork func() bool) {
+	const timeout = 2 * time.Second
 	for cause, end := range map[string]func(conn *pgconn.PgConn, sent time.Time) error{
 		"a cancel":      func(conn *pgconn.PgConn, _ time.Time) error { return conn.CancelRequest(t.Context()) },
 		"a lost client": func(conn *pgconn.PgConn, _ time.Time) error { return conn.Conn().Close() },
@@ -56,13 +60,13 @@ func (e endless) check(t *testing.T, entry string, isAtWork func(*harness.Server
 					t.Fatal("the query cannot be sent")
 				}
 			}
-			return isAtWork(server)
+			return isAtWork()
 		})
 		if err := end(conn, sent); err != nil {
 			t.Fatal(err)
 		}
 		ended := time.Now()
-		eventually(t, "the work is gone after "+cause, func() bool { return !isAtWork(server) })
+		eventually(t, "the work is gone after "+cause, func() bool { return !isAtWork() })
 		t.Logf("gone %s after %s", time.Since(ended).Round(time.Millisecond), cause)
 	}
 }

@@ -197,6 +197,7 @@ func TestHTTPCancel(t *testing.T) {
 	if asked := len(a.take()); asked > 4 {
 		t.Errorf("%d requests were sent", asked)
 	}
+	endInEachWay(t, a.serve("", endpoint), "SELECT id FROM a.slow WHERE id = 1", func() bool { return running.Load() > 0 })
 	wantError(t, a.serve("timeout: 50ms", endpoint).Client(t), "SELECT id FROM a.slow WHERE id = 1", `longer than its "timeout"`)
 }
 

@@ -137,6 +137,7 @@ func TestMySQLCancel(t *testing.T) {
 	for _, sql := range []string{"SELECT sum(n) FROM w.endless", "TABLE w.asleep", "SELECT max(reverse(n::text)) FROM w.endless", "INSERT INTO w.t SELECT max(n) FROM w.endless"} {
 		wantStopped(t, m.Server, sql, isRunning)
 	}
+	endInEachWay(t, m.Server, "SELECT sum(n) FROM w.endless", isRunning)
 	// A query that is given up for a LIMIT stops too, and leaves its transaction as it was.
 	client := m.Client(t)
 	rows(t, client, "BEGIN; INSERT INTO w.t VALUES (-1)")

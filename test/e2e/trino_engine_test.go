@@ -212,7 +212,12 @@ func (c cluster) serveNumbers(t *testing.T) *harness.Server {
 
 func TestTrinoCancel(t *testing.T) {
 	c := openTrino(t)
-	conn := pgtest.Connect(t, c.serveNumbers(t).DSN())
+	server := c.serveNumbers(t)
+	conn := pgtest.Connect(t, server.DSN())
+	hasTasks := func() bool {
+		return fmt.Sprint(c.run(`SELECT count(*) FROM system.runtime.tasks t JOIN system.runtime.queries q USING (query_id)
+			WHERE q.source = 'pgweave' AND query LIKE '%%JOIN%%' AND t.state NOT IN ('FINISHED', 'FAILED', 'CANCELED', 'ABORTED')`)) != "[[0]]"
+	}
 	for _, sql := range []string{endlessJoin, "SELECT count(*) FROM lake.n x JOIN lake.n y ON x.i < y.i JOIN lake.n z ON y.i < z.i"} {
 		answer := make(chan harness.Answer)
 		go func() { answer <- harness.Ask(context.Background(), conn, harness.Query{SQL: sql}) }()
@@ -227,11 +232,8 @@ func TestTrinoCancel(t *testing.T) {
 		if left := c.queries("state NOT IN ('FINISHED', 'FAILED') AND query LIKE '%JOIN%'"); a.Code() != "57014" || left != 0 {
 			t.Errorf("%v, and %d queries still run", a.Err, left)
 		}
-		eventually(t, "the tasks are gone", func() bool {
-			return fmt.Sprint(c.run(`SELECT count(*) FROM system.runtime.tasks t JOIN system.runtime.queries q USING (query_id)
-				WHERE q.source = 'pgweave' AND query LIKE '%%JOIN%%' AND t.state NOT IN ('FINISHED', 'FAILED', 'CANCELED', 'ABORTED')`)) == "[[0]]"
-		})
-		t.Logf("the worker's tasks were seen to be gone after %s", time.Since(began))
+		eventually(t, "the tasks are gone", func() bool { return !hasTasks() })
+		endInEachWay(t, server, sql, hasTasks)
 	}
 }
 
