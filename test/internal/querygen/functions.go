@@ -38,7 +38,7 @@ type functions struct {
 	sets                         byName
 }
 
-func listFunctions(exists func(signature string) bool) functions {
+func listFunctions(major int, exists func(signature string) bool) functions {
 	fs := functions{scalars: map[types.OID]byName{}, aggregates: map[types.OID]byName{}, windows: map[types.OID]byName{}}
 	ofCatalogs := catalogfn.Defs()
 	for _, f := range slices.Concat(builtin.All(), casts()) {
@@ -47,6 +47,10 @@ func listFunctions(exists func(signature string) bool) functions {
 			continue
 		}
 		if !f.Implemented() || f.Kind != builtin.Operator && f.Form != builtin.Cast && !exists(f.Sig) {
+			continue
+		}
+		// The scale of a numeric power changed in PostgreSQL 16.
+		if major < 16 && f.Result == types.Numeric && slices.Contains([]string{"^", "pow", "power"}, f.Name) {
 			continue
 		}
 		// A signature without instances fails the check of coverage, unless no client can write its arguments.

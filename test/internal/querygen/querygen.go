@@ -18,7 +18,7 @@ type Generator struct {
 
 // New makes a generator for a reference of this major version, which has the functions that exists accepts by signature.
 func New(sources []Source, major int, exists func(signature string) bool) *Generator {
-	return &Generator{sources: sources, major: major, functions: listFunctions(exists)}
+	return &Generator{sources: sources, major: major, functions: listFunctions(major, exists)}
 }
 
 // A Query is a generated query and what is known of it.
