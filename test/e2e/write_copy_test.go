@@ -60,7 +60,6 @@ func TestWriteCopy(t *testing.T) {
 		csv + ", QUOTE '''', ESCAPE '\\')":             {"1,'a\\'b\\\\c\\d'\n2,\\x\n3,'a''b'\n"},
 		csv + ", HEADER match)":                        {"k,v\n1,a\n", "k,w\n", "k\n", ""},
 		csv + ", FORCE_NOT_NULL (v), FORCE_NULL (k))":  {"\"\",\n"},
-		csv + ", FORCE_NULL *, FORCE_NOT_NULL (v))":    {"\"\",\"\"\n1,\n"},
 		"COPY a.items (qty, id, name) FROM STDIN":      {"1\t10\tabcdef\n", "1\t10\ta\n1\t10\tb\n", "\\N\t10\ta\n", "1\t10\tabcde  \n"},
 		"COPY a.items (nope) FROM STDIN":               {""},
 		"COPY a.auto FROM STDIN":                       {"5\t6\n"},
@@ -69,6 +68,9 @@ func TestWriteCopy(t *testing.T) {
 		"COPY a.child FROM STDIN":                      {"99\t1\n"},
 		"COPY mine (v) FROM STDIN":                     {"abc\n\n", "abcd\n"},
 		"COPY a.every (ym, tstz, day, ia) FROM STDIN ": {"2\t2024-01-01 00:00:00.6\t01/02/2024\t{1}\n"},
+	}
+	if pgtest.Major() >= 17 {
+		cases[csv+", FORCE_NULL *, FORCE_NOT_NULL (v))"] = []string{"\"\",\"\"\n1,\n"}
 	}
 	for sql, all := range cases {
 		for _, data := range all {

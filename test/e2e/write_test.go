@@ -19,8 +19,11 @@ type twins struct {
 
 func writesLines(t testing.TB, name string) (lines []string) {
 	for line := range strings.Lines(readText(t, "testdata/writes", name)) {
-		if !strings.HasPrefix(line, "--") {
-			lines = append(lines, strings.TrimSpace(line))
+		switch sql, needs17 := strings.CutSuffix(strings.TrimSpace(line), " -- 17"); {
+		case needs17 && pgtest.Major() < 17:
+			t.Log("left out, since it needs PostgreSQL 17:", sql)
+		case !strings.HasPrefix(sql, "--"):
+			lines = append(lines, sql)
 		}
 	}
 	return lines

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/pgtest"
 )
 
 const sequenceLength = 20
@@ -38,7 +39,7 @@ func (r Run) Compare(t *testing.T) {
 		}
 	}
 	for i := range uint64(r.Sequences) {
-		g := &generator{Rand: rand.New(rand.NewPCG(r.Seed+i, 0)), hasKeys: r.HasKeys}
+		g := &generator{Rand: rand.New(rand.NewPCG(r.Seed+i, 0)), hasKeys: r.HasKeys, isBefore17: pgtest.Major() < 17}
 		for _, sql := range append(reset, g.sequence(sequenceLength, r.HasSavepoints)...) {
 			if difference := r.step(r.Ours[(r.Seed+i)%uint64(len(r.Ours))], sql, &n); difference != "" {
 				t.Errorf("seed %d: %s\nin: %s", r.Seed+i, difference, sql)

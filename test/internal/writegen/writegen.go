@@ -31,6 +31,8 @@ type generator struct {
 	numbers, texts []string
 	// hasKeys is unset for a target that does not enforce them. An INSERT then repeats none, unless it has ON CONFLICT.
 	hasKeys bool
+	// isBefore17 is set for a reference whose MERGE has neither NOT MATCHED BY SOURCE nor RETURNING.
+	isBefore17 bool
 	// mayConflict is set while an INSERT may repeat a key.
 	mayConflict bool
 	inserts     int
@@ -174,6 +176,9 @@ func (g *generator) merge() string {
 	if g.see("s"); isByKey && g.IntN(4) > 0 {
 		sql += " WHEN NOT MATCHED" + g.maybe(3, " AND "+g.condition()) + " THEN INSERT (id, name, qty, price) VALUES (s.id, " + g.values(itemColumns[:3], true) + ")"
 	}
+	if g.isBefore17 {
+		return sql
+	}
 	g.see("t")
 	return sql + g.maybe(4, " WHEN NOT MATCHED BY SOURCE AND "+g.condition()+" THEN "+g.pick("DELETE", "UPDATE SET "+g.assignments()))
 }
@@ -193,7 +198,11 @@ func (g *generator) write() string {
 	if g.IntN(5) == 0 {
 		return g.keyless()
 	}
-	return makers[g.IntN(len(makers))]() + g.maybe(6, g.pick(" RETURNING t.*, t.qty * 2", " RETURNING t.name", " RETURNING 1"))
+	sql := makers[g.IntN(len(makers))]()
+	if g.isBefore17 && strings.HasPrefix(sql, "MERGE") {
+		return sql
+	}
+	return sql + g.maybe(6, g.pick(" RETURNING t.*, t.qty * 2", " RETURNING t.name", " RETURNING 1"))
 }
 
 // sequence gives so many writes, some of them inside transactions.

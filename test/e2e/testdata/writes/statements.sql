@@ -1,4 +1,5 @@
 -- Each line runs in a transaction of its own that is rolled back, and PostgreSQL must give the same answer and leave the same rows.
+-- A line that ends in "-- 17" is left out on an older server.
 INSERT INTO a.items VALUES (10, 'ten  ', 'x', 1.005, 2.5, '2024-06-01 12:00', '{ab}')
 INSERT INTO a.items (name, id) VALUES ('a      ', 10), (DEFAULT, 11) RETURNING *
 INSERT INTO a.items (id, qty) VALUES (10, DEFAULT), (11, 5) RETURNING id, qty, id * 2 AS double, 'x', qty
@@ -121,9 +122,9 @@ DELETE FROM a.items WHERE name ILIKE 't%' OR name IS NULL
 DELETE FROM a.items WHERE id > (SELECT min(id) FROM b.news)
 DELETE FROM a.items WHERE id
 DELETE FROM a.parts WHERE id IN (SELECT id FROM b.news)
-MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN MATCHED AND n.qty = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET qty = i.qty / n.qty WHEN NOT MATCHED AND n.name IS NULL THEN DO NOTHING WHEN NOT MATCHED THEN INSERT (id, name, qty) VALUES (id, name, DEFAULT) RETURNING merge_action(), i.*, n.price
-MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN NOT MATCHED BY SOURCE THEN UPDATE SET qty = -qty WHEN NOT MATCHED THEN INSERT VALUES (n.id)
-MERGE INTO a.items i USING b.news n ON n.id = i.id AND n.qty > 0 WHEN NOT MATCHED BY SOURCE AND id > 1 THEN DELETE RETURNING i.id, n.id
+MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN MATCHED AND n.qty = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET qty = i.qty / n.qty WHEN NOT MATCHED AND n.name IS NULL THEN DO NOTHING WHEN NOT MATCHED THEN INSERT (id, name, qty) VALUES (id, name, DEFAULT) RETURNING merge_action(), i.*, n.price -- 17
+MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN NOT MATCHED BY SOURCE THEN UPDATE SET qty = -qty WHEN NOT MATCHED THEN INSERT VALUES (n.id) -- 17
+MERGE INTO a.items i USING b.news n ON n.id = i.id AND n.qty > 0 WHEN NOT MATCHED BY SOURCE AND id > 1 THEN DELETE RETURNING i.id, n.id -- 17
 MERGE INTO a.items i USING b.twice t ON t.id = i.id WHEN MATCHED THEN UPDATE SET qty = n
 MERGE INTO a.items i USING b.twice t ON t.id = i.id WHEN MATCHED THEN DO NOTHING
 MERGE INTO a.items i USING (SELECT k, count(*) FROM a.heap GROUP BY k) h ON k = id WHEN MATCHED THEN UPDATE SET qty = count
@@ -131,9 +132,9 @@ MERGE INTO a.heap h USING a.items i JOIN b.news n USING (id) ON h.k = id WHEN MA
 MERGE INTO a.heap h USING (VALUES (2), (7)) v(k) ON h.k = v.k WHEN MATCHED THEN UPDATE SET v = (SELECT name FROM b.news WHERE id = v.k) WHEN NOT MATCHED THEN INSERT (k) VALUES (k)
 MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN MATCHED THEN DELETE WHEN MATCHED AND true THEN DELETE
 MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN NOT MATCHED THEN INSERT VALUES (i.id)
-MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN NOT MATCHED BY SOURCE THEN UPDATE SET qty = n.qty
+MERGE INTO a.items i USING b.news n ON n.id = i.id WHEN NOT MATCHED BY SOURCE THEN UPDATE SET qty = n.qty -- 17
 MERGE INTO a.items i USING b.news i ON true WHEN MATCHED THEN DELETE
-DELETE FROM a.heap RETURNING merge_action()
+DELETE FROM a.heap RETURNING merge_action() -- 17
 TRUNCATE a.heap, a.parts
 TRUNCATE a.items
 TRUNCATE a.items, a.child RESTART IDENTITY
