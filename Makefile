@@ -10,8 +10,9 @@ MODES ?= on,off
 BENCH ?= .
 BENCH_SERVER = -c shared_buffers=2GB -c work_mem=128MB -c random_page_cost=1.1 -c max_parallel_workers_per_gather=2 -c max_wal_size=4GB
 FUZZTIME ?= 5m
+VERSIONS ?= 13 14 15 16 18
 
-.PHONY: dist packages trino build demo browser test lint signatures fuzz tpc generated conformance vendors memory bench caches clients writes sources policies soak
+.PHONY: dist packages trino build demo browser test lint signatures fuzz tpc generated conformance vendors memory bench caches clients writes sources policies soak versions
 
 build:
 	go build -o bin/pgweave ./cmd/pgweave
@@ -44,6 +45,11 @@ tpc:
 # Generated queries, one for each seed from SEED on, against one PostgreSQL.
 generated:
 	$(E2E) -run='^TestGenerated$$' -seed=$(SEED) -queries=$(QUERIES) -modes=$(MODES)
+
+# Generated queries and known changes on other versions of PostgreSQL as the source, against 17. It installs them first.
+versions:
+	for v in $(VERSIONS); do dir=$$(test/tool.sh postgres $$v) && dirs="$$dirs $$dir" || exit; done; \
+		$(E2E) -run='^TestVersions' -postgres="$$dirs" -seed=$(SEED) -version-queries=5000 -modes=on,ship
 
 # The conformance suite under every setting, on every connector.
 conformance:

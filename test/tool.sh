@@ -2,6 +2,7 @@
 # Finds or installs what the tests need.
 #
 #   tool.sh postgres        prints the folder of PostgreSQL's programs
+#   tool.sh postgres N      the same of version N, which it takes from conda-forge
 #   tool.sh mariadb         installs MariaDB's server, if there is none
 #   tool.sh weed            prints the path of SeaweedFS, an S3 server
 #   tool.sh slapd           prints the path of OpenLDAP's server
@@ -70,6 +71,11 @@ find_postgres() {
 	return 1
 }
 
+find_version() {
+	[ -x "$cache/postgresql-$1/bin/postgres" ] || conda "postgresql-$1" "postgresql=$1"
+	echo "$cache/postgresql-$1/bin"
+}
+
 lint() {
 	folder=golangci-lint-$lint_version
 	if [ -x "$cache/$folder/bin/golangci-lint" ] || conda "$folder" "golangci-lint=$lint_version"; then
@@ -79,12 +85,12 @@ lint() {
 }
 
 case ${1:-} in
-postgres) find_postgres ;;
+postgres) if [ -n "${2:-}" ]; then find_version "$2"; else find_postgres; fi ;;
 mariadb) find_mariadb ;;
 weed) command -v weed || { { [ -x "$cache/seaweedfs/bin/weed" ] || conda seaweedfs seaweedfs; } && echo "$cache/seaweedfs/bin/weed"; } ;;
 slapd) { [ -x /usr/sbin/slapd ] || debian slapd; } && echo /usr/sbin/slapd ;;
 chromium) { has chromium || debian chromium; } && command -v chromium ;;
 trino) { [ -d "$cache/trino/opt/trino-server" ] || conda trino trino-server=434; } && echo "$cache/trino" ;;
 lint) shift && lint "$@" ;;
-*) echo "usage: $0 postgres | mariadb | weed | slapd | trino | chromium | lint ARG..." >&2 && exit 2 ;;
+*) echo "usage: $0 postgres [N] | mariadb | weed | slapd | trino | chromium | lint ARG..." >&2 && exit 2 ;;
 esac

@@ -102,6 +102,9 @@ func (c *conn) settle(ctx context.Context, err error) error {
 	case raised.SeverityUnlocalized == "FATAL" || raised.SeverityUnlocalized == "PANIC":
 		return connectors.Errorf(connectors.ConnectionFailure, "connection lost: %s", raised.Message)
 	}
+	if refusal := c.tooOld(raised); refusal != nil {
+		return refusal
+	}
 	return &connectors.Error{Code: connectors.Code(raised.Code), Message: raised.Message, Detail: raised.Detail, Hint: raised.Hint}
 }
 

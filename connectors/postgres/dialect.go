@@ -1,10 +1,8 @@
 package postgres
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/pgweave/pgweave/connectors"
@@ -25,12 +23,15 @@ type server struct {
 // maxKeys is where an array of keys begins to take longer to plan than the rows that it spares take to send.
 const maxKeys = 50_000
 
-func newDialect(facts connectors.Facts, nativeText bool) *connectors.Dialect {
+func newServer(facts connectors.Facts, nativeText bool) server {
 	version, _ := strconv.Atoi(facts.Traits["version_num"])
-	s := server{
+	return server{
 		major: version / 10000, utf8: facts.Traits["encoding"] == "UTF8", locale: facts.Traits["default_collation"],
 		unicodeCollation: facts.Traits["unicode_collation"], nativeText: nativeText,
 	}
+}
+
+func (s server) dialect() *connectors.Dialect {
 	return &connectors.Dialect{
 		Name: "postgres", Rules: s.rules(), DefaultCollation: defaultCollation, RowsFrom: true,
 		Syntax:  connectors.Syntax{Lacks: connectors.FullJoinsOnAnything, Barrier: "OFFSET 0"},
@@ -46,14 +47,12 @@ func (s server) literal(o connectors.Operand) (string, bool) {
 		return "NULL::" + name, ok
 	}
 	text := o.Text()
-	switch element := cmp.Or(o.Type.OID.Elem(), o.Type.OID); {
+	switch {
 	case o.Type.OID == connectors.Bool:
 		return strconv.FormatBool(o.Const.Bool()), true
 	case o.Type.OID == connectors.Int4 && o.Const.Int() >= 0:
 		return text, true
-	case !s.utf8 && utf8.RuneCountInString(text) != len(text),
-		element == connectors.Interval && s.major < 17 && strings.Contains(text, "infinity"),
-		element == connectors.Numeric && s.major < 14 && strings.Contains(text, "Infinity"):
+	case !s.utf8 && utf8.RuneCountInString(text) != len(text), !s.reads(o.Type, text):
 		return "", false
 	case name == "name":
 		// By way of text it has the default collation. Its own would clash with a column's.

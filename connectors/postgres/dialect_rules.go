@@ -9,8 +9,6 @@ import (
 
 // A family is functions and operators that need the same of a server.
 type family struct {
-	// since is the first version that gives version 17's answers.
-	since int
 	use   textUse
 	names string
 }
@@ -18,31 +16,30 @@ type family struct {
 var families = []family{
 	{names: `+ - * / % @ & | # << >> |/ ||/ abs ceil ceiling floor round trunc sign mod div sqrt cbrt exp ln log pi degrees radians
 		sin cos tan cot asin acos atan atan2 sind cosd tand cotd asind acosd atand atan2d scale random to_hex factorial
-		num_nulls num_nonnulls pg_size_pretty int2 int4 int8 float4 float8 numeric bool text bpchar varchar`},
-	{since: 13, names: `log10 sinh cosh tanh asinh acosh atanh gcd lcm min_scale trim_scale gen_random_uuid`},
+		num_nulls num_nonnulls pg_size_pretty int2 int4 int8 float4 float8 numeric bool text bpchar varchar
+		log10 sinh cosh tanh asinh acosh atanh gcd lcm min_scale trim_scale gen_random_uuid to_bin to_oct`},
 	{names: `|| ~~ !~~ like_escape similar_to_escape length char_length character_length octet_length bit_length left right strpos
 		position overlay substr btrim ltrim rtrim lpad rpad replace translate repeat reverse concat concat_ws format quote_literal
-		quote_nullable ascii chr md5 sha224 sha256 sha384 sha512 encode decode get_byte set_byte string_to_array starts_with ^@`},
-	{since: 14, names: `split_part string_to_table bit_count trim_array bit_xor extract date_bin`},
-	{use: usesLetters, names: `lower upper initcap ~~* !~~* ~* !~* regexp_match regexp_matches regexp_split_to_array regexp_split_to_table`},
-	{since: 15, use: usesLetters, names: `regexp_like regexp_count regexp_instr regexp_substr`},
+		quote_nullable ascii chr md5 sha224 sha256 sha384 sha512 encode decode get_byte set_byte string_to_array starts_with ^@
+		split_part string_to_table bit_count`},
+	{use: usesLetters, names: `lower upper initcap ~~* !~~* ~* !~* regexp_match regexp_matches regexp_split_to_array regexp_split_to_table
+		regexp_like regexp_count regexp_instr regexp_substr`},
 	{names: `date_part date_trunc age justify_days justify_hours justify_interval make_date make_time make_timestamp make_timestamptz
-		make_interval timezone overlaps isfinite to_timestamp to_date to_char to_number date time timestamp timestamptz`},
+		make_interval timezone overlaps isfinite to_timestamp to_date to_char to_number date time timestamp timestamptz
+		extract date_bin date_add date_subtract`},
 	{names: `-> ->> #> #>> @> <@ ? ?| ?& #- && json_typeof jsonb_typeof json_array_length jsonb_array_length json_extract_path
 		jsonb_extract_path json_extract_path_text jsonb_extract_path_text json_array_elements jsonb_array_elements
 		json_array_elements_text jsonb_array_elements_text json_each jsonb_each json_each_text jsonb_each_text json_object_keys
 		jsonb_object_keys to_json to_jsonb array_to_json json_build_object jsonb_build_object json_build_array jsonb_build_array
 		json_object jsonb_object json_strip_nulls jsonb_strip_nulls jsonb_set jsonb_insert jsonb_pretty`},
 	{names: `array_length array_lower array_upper array_ndims array_dims cardinality array_append array_prepend array_cat array_remove
-		array_replace array_position array_positions array_fill array_to_string unnest generate_subscripts generate_series`},
+		array_replace array_position array_positions array_fill array_to_string unnest generate_subscripts generate_series trim_array`},
 	{names: `count sum avg bool_and bool_or every bit_and bit_or stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop
 		covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy string_agg array_agg
-		json_agg jsonb_agg json_object_agg jsonb_object_agg percentile_cont percentile_disc mode
+		json_agg jsonb_agg json_object_agg jsonb_object_agg percentile_cont percentile_disc mode bit_xor any_value
 		row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value last_value nth_value`},
 	{use: usesOrder, names: `min max greatest least width_bucket`},
-	{names: `nullif`},
-	{since: 16, names: `any_value date_add date_subtract`},
-	{since: 17, names: `to_bin to_oct`},
+	{names: `nullif ^ power pow`},
 }
 
 // These are keywords with a syntax of their own, so as plain functions they need their schema.
@@ -64,24 +61,15 @@ func (s server) rules() map[string][]connectors.Rule {
 	add("from_format", connectors.Rule{Write: fromFormat})
 	add("array", connectors.Rule{Write: s.array})
 	add("subscript slice", connectors.Rule{Write: subscript})
-	// The scale of a numeric power changed in 16.
-	add("^ power pow", connectors.Rule{
-		When: func(c *connectors.Call) bool { return s.major >= 16 || c.Result.OID != connectors.Numeric }, Write: s.call(usesEquality),
-	})
 	// With these a text is the subject of a regular expression; otherwise they are plain.
 	add("~ !~ substring regexp_replace", connectors.Rule{
-		When: func(c *connectors.Call) bool {
-			return len(c.Args) > 1 && c.Args[1].HasText() && (s.major >= 15 || len(c.Args) < 4 || c.Args[3].HasText())
-		},
-		Write: s.call(usesLetters),
+		When: func(c *connectors.Call) bool { return len(c.Args) > 1 && c.Args[1].HasText() }, Write: s.call(usesLetters),
 	})
 	add("~ substring", connectors.Rule{
 		When: func(c *connectors.Call) bool { return len(c.Args) == 1 || !c.Args[1].HasText() }, Write: s.call(usesEquality),
 	})
 	for _, f := range families {
-		if s.major >= f.since {
-			add(f.names, connectors.Rule{Write: s.call(f.use)})
-		}
+		add(f.names, connectors.Rule{Write: s.call(f.use)})
 	}
 	return rules
 }
@@ -90,7 +78,7 @@ func (s server) rules() map[string][]connectors.Rule {
 func (s server) takes(c *connectors.Call) bool {
 	_, named := s.typeName(c.Result.OID.Type())
 	readsBytes := !s.utf8 && c.Func.Name != "count" && (c.Operand("").HasText() || slices.ContainsFunc(c.Args, connectors.Operand.HasText))
-	return (named || c.Func.ReturnsSet) && !readsBytes && !c.ReadsSettings()
+	return (named || c.Func.ReturnsSet) && !readsBytes && !c.ReadsSettings() && s.answersAlike(c)
 }
 
 func (s server) call(use textUse) func(*connectors.Call) (connectors.Operand, bool) {

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func (s server) comparable(ordered bool, operands []connectors.Operand) ([]conne
 // collate names a collation for operands whose own would not do. Where theirs does, their indexes stay in use.
 func (s server) collate(use textUse, operands []connectors.Operand) ([]connectors.Operand, bool) {
 	// The strings inside a jsonb sort by the database's collation, whatever the query says.
-	isJSONB := func(o connectors.Operand) bool { return cmp.Or(o.Type.OID.Elem(), o.Type.OID) == connectors.JSONB }
+	isJSONB := func(o connectors.Operand) bool { return element(o.Type) == connectors.JSONB }
 	if use == usesOrder && s.locale == "other" && !s.nativeText && slices.ContainsFunc(operands, isJSONB) {
 		return nil, false
 	}

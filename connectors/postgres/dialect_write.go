@@ -13,9 +13,8 @@ func (s server) writes() *connectors.Writes {
 	return &connectors.Writes{Statement: s.statement, Stage: s.stage, Identify: identify}
 }
 
-// stage is temporary, but also where the server's encoding is not UTF-8: a text that it cannot hold is an error on its way in.
+// stage is temporary, but also where the server cannot hold every value: such a one is an error on its way in.
 func (s server) stage(n int, columns []connectors.Type) (*connectors.Table, bool) {
-	s.utf8 = true
 	bare := make([]connectors.Type, len(columns))
 	for i, t := range columns {
 		if _, named := s.typeName(t); !named {
@@ -23,7 +22,7 @@ func (s server) stage(n int, columns []connectors.Type) (*connectors.Table, bool
 		}
 		bare[i] = t
 	}
-	return s.temporary(n, bare)
+	return server{major: 17, utf8: true}.tableOf(n, bare)
 }
 
 // identify goes by a row's place in its partition, which cannot change while the row is locked.

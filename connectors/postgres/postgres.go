@@ -99,7 +99,7 @@ func (s *source) Connect(ctx context.Context) (connectors.Conn, error) {
 }
 
 func (s *source) Dialect(facts connectors.Facts) *connectors.Dialect {
-	return newDialect(facts, s.nativeText)
+	return newServer(facts, s.nativeText).dialect()
 }
 
 func (s *source) Close() error { return nil }

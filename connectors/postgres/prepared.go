@@ -17,8 +17,7 @@ const maxPrepared = 200
 // takesParameter leaves out the types that have values which this server cannot read.
 func (s server) takesParameter(t connectors.Type) bool {
 	_, named := s.typeName(t)
-	isNew := t.OID == connectors.Interval && s.major < 17 || t.OID == connectors.Numeric && s.major < 14
-	return named && s.utf8 && !isNew && !t.OID.IsArray()
+	return named && s.utf8 && s.holdsAll(t.OID.Type()) && !t.OID.IsArray()
 }
 
 func (c *conn) QueryPrepared(ctx context.Context, sql string, params *connectors.Batch, columns []connectors.Type) (connectors.Rows, error) {

@@ -24,7 +24,7 @@ func (s *source) WriteReplica(ctx context.Context, on connectors.Conn, name stri
 	if err != nil {
 		return err
 	}
-	table, ok := s.Dialect(facts).Temporary(0, columns)
+	table, ok := newServer(facts, s.nativeText).tableOf(0, columns)
 	if !ok {
 		return connectors.Errorf(connectors.FeatureNotSupported, "the server cannot hold one of the columns exactly")
 	}
@@ -37,7 +37,7 @@ func (s *source) WriteReplica(ctx context.Context, on connectors.Conn, name stri
 	}
 	// The statements of one message are one transaction.
 	sql := fmt.Sprintf("CREATE TABLE %[1]s (%[2]s); COPY %[1]s FROM STDIN (FORMAT binary, FREEZE); ANALYZE %[1]s", replicaName(name), strings.Join(definitions, ", "))
-	data := newCopyData(rows, columns)
+	data := c.newCopyData(rows, columns)
 	err = c.do(ctx, func(ctx context.Context) error {
 		_, err := c.pg.CopyFrom(ctx, data, sql)
 		return err

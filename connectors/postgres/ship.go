@@ -5,12 +5,18 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pgweave/pgweave/connectors"
 )
 
 func (s server) temporary(n int, columns []connectors.Type) (*connectors.Table, bool) {
+	table, ok := s.tableOf(n, columns)
+	return table, ok && !slices.ContainsFunc(columns, func(t connectors.Type) bool { return !s.holdsAll(t) })
+}
+
+func (s server) tableOf(n int, columns []connectors.Type) (*connectors.Table, bool) {
 	table := &connectors.Table{Remote: []string{"pg_temp", fmt.Sprintf("pgweave_%d", n)}}
 	for i, t := range columns {
 		name, ok := s.typeName(t)
@@ -40,7 +46,7 @@ func (c *conn) Ship(ctx context.Context, table *connectors.Table, rows connector
 	// One message saves two round trips. The server's planner needs the statistics, and a small sample will do.
 	sql := fmt.Sprintf("CREATE TABLE %[1]s (%[2]s); COPY %[1]s FROM STDIN (FORMAT binary); SET LOCAL default_statistics_target = 10; ANALYZE %[1]s",
 		name, strings.Join(definitions, ", "))
-	data := newCopyData(rows, columns)
+	data := c.newCopyData(rows, columns)
 	err := c.do(ctx, func(ctx context.Context) error {
 		_, err := c.pg.CopyFrom(ctx, data, c.unguard()+sql)
 		return err
@@ -62,15 +68,18 @@ type copyData struct {
 	rows     connectors.Rows
 	batch    *connectors.Batch
 	encoders []func([]byte, *connectors.Vector, int) []byte
+	// isFinite is set for each column of intervals, where the server would take an infinite one for a number.
+	isFinite []bool
 	buffer   []byte
 	unread   []byte
 	err      error
 }
 
-func newCopyData(rows connectors.Rows, columns []connectors.Type) *copyData {
+func (c *conn) newCopyData(rows connectors.Rows, columns []connectors.Type) *copyData {
 	d := &copyData{rows: rows, batch: connectors.NewBatch(columns), unread: []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")}
 	for _, t := range columns {
 		d.encoders = append(d.encoders, connectors.NewBinaryEncoder(t))
+		d.isFinite = append(d.isFinite, element(t) == connectors.Interval && c.major() < 17)
 	}
 	return d
 }
@@ -81,7 +90,7 @@ func (d *copyData) Read(p []byte) (int, error) {
 			return 0, d.err
 		}
 		if d.err = d.rows.Next(d.batch); d.err == nil {
-			d.encode()
+			d.err = d.encode()
 		}
 	}
 	n := copy(p, d.unread)
@@ -89,7 +98,7 @@ func (d *copyData) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (d *copyData) encode() {
+func (d *copyData) encode() error {
 	b := d.buffer[:0]
 	for row := range d.batch.Len {
 		b = binary.BigEndian.AppendUint16(b, uint16(len(d.encoders)))
@@ -99,8 +108,12 @@ func (d *copyData) encode() {
 			if start, v := len(b), &d.batch.Columns[i]; !v.Nulls[row] {
 				b = encode(b, v, row)
 				binary.BigEndian.PutUint32(b[start-4:], uint32(len(b)-start))
+				if d.isFinite[i] && hasInfiniteInterval(b[start:]) {
+					return connectors.Errorf(connectors.FeatureNotSupported, "a PostgreSQL before 17 cannot hold an infinite interval")
+				}
 			}
 		}
 	}
 	d.buffer, d.unread = b, b
+	return nil
 }

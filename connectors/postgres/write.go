@@ -144,7 +144,7 @@ func (c *conn) Append(ctx context.Context, table *connectors.Table, given connec
 	if err != nil || len(found) == 0 || !found[0].Alike {
 		return 0, false, err
 	}
-	data := newCopyData(given, columnTypes)
+	data := c.newCopyData(given, columnTypes)
 	err = c.do(ctx, func(ctx context.Context) error {
 		tag, err := c.pg.CopyFrom(ctx, data, c.unguard()+"COPY "+connectors.QuoteTable(table)+" "+columnList(columns)+" FROM STDIN (FORMAT binary)")
 		count = tag.RowsAffected()

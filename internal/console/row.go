@@ -51,7 +51,7 @@ func (r row) Time(column string) time.Time {
 	if !r.Has(column) {
 		return time.Time{}
 	}
-	return time.UnixMicro(r.Int(column) - datetime.FromTime(time.UnixMicro(0)))
+	return datetime.ToTime(r.Int(column))
 }
 
 // Between is 0 unless both times are known.

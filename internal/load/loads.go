@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
-
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/internal/exec"
 	"github.com/pgweave/pgweave/internal/registry"
@@ -121,10 +119,8 @@ func New(o Options, before *Loads) (*Loads, error) {
 			mistakes.Add(entry.Place.Of("sql"), "load %s: %v", name, err)
 		} else if len(statements) != 1 || !isSelect(statements[0]) {
 			mistakes.Add(entry.Place.Of("sql"), "load %s must be one SELECT", name)
-		} else if texts, err := pg.SplitWithParser(j.SQL, true); err != nil {
-			mistakes.Add(entry.Place.Of("sql"), "load %s: %v", name, err)
 		} else {
-			j.query = texts[0]
+			j.query = planner.Texts(j.SQL)[0]
 		}
 	}
 	return l, mistakes.Err()

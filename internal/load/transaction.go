@@ -128,7 +128,7 @@ func (a argument) time() time.Time {
 	if a.IsNull() {
 		return time.Time{}
 	}
-	return time.UnixMicro(a.Int() - datetime.FromTime(time.UnixMicro(0)))
+	return datetime.ToTime(a.Int())
 }
 
 func (c Counts) arguments() (args []argument) {

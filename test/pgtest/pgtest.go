@@ -56,6 +56,17 @@ func NewDatabase(t testing.TB, options ...Option) string {
 	return s.dsn(name)
 }
 
+// Start runs another server, of any version, from the programs in a folder until the test ends. It returns the URL of an empty database.
+func Start(t testing.TB, bindir string) string {
+	t.Helper()
+	s, err := startFrom(bindir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.stop)
+	return s.dsn("postgres")
+}
+
 // Connect opens a connection that closes when the test ends.
 func Connect(t testing.TB, dsn string) *pgconn.PgConn {
 	t.Helper()

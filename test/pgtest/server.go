@@ -52,13 +52,16 @@ func start() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	return startFrom(found.bindir)
+}
+
+func startFrom(bindir string) (s *server, err error) {
 	for range 3 { // Another process can take the port before the server does.
-		var s *server
-		if s, err = launch(found.bindir); err == nil {
+		if s, err = launch(bindir); err == nil {
 			return s, nil
 		}
 	}
-	return nil, fmt.Errorf("starting PostgreSQL from %s: %w", found.bindir, err)
+	return nil, fmt.Errorf("starting PostgreSQL from %s: %w", bindir, err)
 }
 
 func launch(bindir string) (*server, error) {

@@ -66,6 +66,11 @@ func FromTime(t time.Time) int64 {
 	return (t.Unix()+UnixEpoch*secondsPerDay)*MicrosPerSecond + int64(t.Nanosecond()/1000)
 }
 
+// ToTime gives the instant of a finite timestamptz.
+func ToTime(micros int64) time.Time {
+	return time.UnixMicro(micros - UnixEpoch*secondsPerDay*MicrosPerSecond)
+}
+
 // FloorDiv divides by a positive number so that the remainder is never negative.
 func FloorDiv(n, by int64) (quotient, remainder int64) {
 	quotient, remainder = n/by, n%by

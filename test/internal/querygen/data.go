@@ -105,6 +105,13 @@ type Source struct {
 	// Lacks has the pg_type names of the types that the source cannot hold; "numeric" means those of no stated precision.
 	// A source that lacks none is a PostgreSQL.
 	Lacks []string
+	// Major is the version of a PostgreSQL that is not the reference's.
+	Major int
+}
+
+func (s Source) cannotHold(o types.OID, text string) bool {
+	since := map[types.OID]int{types.Interval: 17, types.Numeric: 14, numericArray: 14}[o]
+	return s.Major != 0 && s.Major < since && strings.Contains(strings.ToLower(text), "infinity")
 }
 
 func (s Source) columns() []column {
@@ -140,6 +147,7 @@ func (g *Generator) Script(s Source) string {
 		for _, c := range s.columns() {
 			definition += ", " + c.name + " " + c.declared
 			p := g.pool(c.typ, s.Lacks == nil)
+			p.wild = slices.DeleteFunc(p.wild, func(text string) bool { return s.cannotHold(c.typ, text) })
 			if c.values != nil {
 				p = *c.values
 			}
