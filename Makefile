@@ -49,7 +49,7 @@ generated:
 # Generated queries and known changes on other versions of PostgreSQL as the source, against 17. It installs them first.
 versions:
 	for v in $(VERSIONS); do dir=$$(test/tool.sh postgres $$v) && dirs="$$dirs $$dir" || exit; done; \
-		$(E2E) -run='^TestVersions' -postgres="$$dirs" -seed=$(SEED) -version-queries=5000 -modes=on,ship
+		$(E2E) -run='^TestVersions' -postgres="$$dirs" -seed=$(SEED) -version-queries=5000 -sequences=100 -modes=on,ship
 
 # The conformance suite under every setting, on every connector.
 conformance:

@@ -24,13 +24,13 @@ var timeless = strings.Fields(`cast = <> < <= > >= + - * / % abs ~~ !~~ ~~* !~~*
 // firstAlike gives, by name or signature, the first version that has a function and gives version 17's answers.
 var firstAlike = invert(map[int]string{
 	14: `split_part string_to_table bit_count trim_array bit_xor extract date_bin ltrim(bytea,bytea) rtrim(bytea,bytea)
-		factorial make_timestamp make_timestamptz date_part(text,timetz) stddev stddev_pop stddev_samp variance var_pop var_samp
+		factorial make_timestamp make_timestamptz stddev stddev_pop stddev_samp variance var_pop var_samp
 		/(float4,float4) /(float4,float8) /(float8,float4) /(float8,float8) exp(float8) ^(float8,float8) pow(float8,float8) power(float8,float8)
 		~ !~ ~* !~* substring(text,text) substring(text,text,text) regexp_match regexp_matches regexp_replace
 		regexp_split_to_array regexp_split_to_table`,
 	15: `regexp_like regexp_count regexp_instr regexp_substr regexp_replace(text,text,text,int4)
 		regexp_replace(text,text,text,int4,int4) regexp_replace(text,text,text,int4,int4,text)
-		pg_size_pretty justify_hours justify_interval text(char)`,
+		chr date_part(text,time) date_part(text,timetz) extract(text,time) extract(text,timetz) pg_size_pretty justify_hours justify_interval text(char)`,
 	16: `any_value date_add date_subtract generate_series(timestamptz,timestamptz,interval,text) to_number
 		^(numeric,numeric) pow(numeric,numeric) power(numeric,numeric)
 		width_bucket(float8,float8,float8,int4) width_bucket(numeric,numeric,numeric,int4)`,

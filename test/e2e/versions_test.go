@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgweave/pgweave/test/internal/harness"
 	"github.com/pgweave/pgweave/test/internal/querygen"
+	"github.com/pgweave/pgweave/test/internal/writegen"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -62,6 +63,21 @@ func TestVersionsGenerated(t *testing.T) {
 	})
 }
 
+func TestVersionsWritten(t *testing.T) {
+	forEachVersion(t, func(t *testing.T, dsn string, major int) {
+		reference := pgtest.NewDatabase(t)
+		pgtest.Exec(t, dsn, writegen.Target)
+		pgtest.Exec(t, reference, writegen.Target+writegen.Other)
+		run := generatedWrites(t, serve(t, map[string]string{
+			"w": harness.PostgresSource("w", dsn, "writable: true", "temp_tables: true"), "o": harness.PostgresSource("o", reference),
+		}), reference)
+		if major < 17 {
+			run.MayRefuse = 0.3 // for want of MERGE, or of its RETURNING
+		}
+		run.Compare(t)
+	})
+}
+
 const (
 	otherVersionSQL = `CREATE SCHEMA other; CREATE TABLE other.spans (iv interval, ivs interval[]);
 		CREATE TABLE other.t (k int, i int, big int8, f float8, n numeric, s text, b bytea, ts timestamp, tz timestamptz, iv interval);
@@ -78,7 +94,7 @@ var changedCalls = []string{
 	"n ^ 3", "width_bucket(270 + k::float8, 1.7976931348623157e308, 180, 3)", "pg_size_pretty(big)", "justify_interval(iv)",
 	"(SELECT count(*) FROM generate_series('2024-01-01', '2024-01-09'::timestamptz, '1 day', 'UTC' || left(s, 0)))",
 	`i::int2::int4::"char"::text`, "ltrim(b, 'a')", "regexp_replace(s, 'i', 'x', k)", "factorial(i / abs(i))", "var_samp(n) OVER (PARTITION BY k)",
-	`regexp_match(s, '[^\S]')`, "extract(quarter FROM iv)", "iv < '2562047788 hours'", "1 / f", "n::float8 / 0", "exp(-f)",
+	`regexp_match(s, '[^\S]')`, "extract(quarter FROM iv)", "iv < '2562047788 hours'", "1 / f", "n::float8 / 0", "exp(-f)", "chr(i % 2 * 65)",
 }
 
 func TestVersionsGiveOneAnswer(t *testing.T) {
