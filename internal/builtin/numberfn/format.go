@@ -25,12 +25,16 @@ func formatDefs() []fn.Def {
 
 func numericToChar(_ *fn.Call, args []types.Value) (types.Value, error) {
 	x, pattern := args[0].Str(), args[1].Str()
-	if strings.ContainsAny(pattern, "Rr") && picture.IsRoman(pattern) {
+	if isRoman(pattern) {
 		if _, err := regular.fromNumeric(args[0]); err != nil {
 			return types.Null, err
 		}
 	}
 	return strResult(picture.FormatNumeric(x, pattern, shiftNumeric))
+}
+
+func isRoman(pattern string) bool {
+	return strings.ContainsAny(pattern, "Rr") && picture.IsRoman(pattern)
 }
 
 func shiftNumeric(x string, places int) (string, error) {
@@ -42,6 +46,11 @@ func shiftNumeric(x string, places int) (string, error) {
 
 func (t integer) toChar(_ *fn.Call, args []types.Value) (types.Value, error) {
 	n, pattern := args[0].Int(), args[1].Str()
+	if isRoman(pattern) {
+		if _, err := regular.checked(n, true); err != nil {
+			return types.Null, err
+		}
+	}
 	if t == regular && picture.IsScientific(pattern) {
 		// An integer takes a float's way here, where a half goes to the even digit.
 		return strResult(picture.FormatFloat(float64(n), types.Float8, pattern))

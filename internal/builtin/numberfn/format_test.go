@@ -36,7 +36,7 @@ func TestToChar(t *testing.T) {
 		OnlyArgs: []string{"to_char"},
 		Args: map[string][][]string{
 			"to_char(int4,text)":    product(integers, patterns()),
-			"to_char(int8,text)":    product(integers, patterns()),
+			"to_char(int8,text)":    product(append(integers, "4294967296", "-9223372036854775808"), patterns()),
 			"to_char(numeric,text)": product(fractions, patterns()),
 			"to_char(float4,text)":  product(fractions, usualPatterns),
 			"to_char(float8,text)":  product(fractions, usualPatterns),
