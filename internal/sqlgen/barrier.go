@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pgweave/pgweave/internal/plan"
 )
@@ -34,4 +35,21 @@ func (w *writer) checkBarriers(whole func() plan.Node) {
 	if w.lacksBarrier && plan.FindLeak(whole(), true) != nil {
 		w.fail(refuse("an expression that can fail, beside a row filter"))
 	}
+}
+
+// isSetOperation holds for EXCEPT and INTERSECT as the planner writes them: a filter on the groups of a UNION ALL.
+func isSetOperation(n *plan.Filter) bool {
+	group, ok := n.Input.(*plan.Aggregate)
+	if ok {
+		_, ok = group.Input.(*plan.SetOp)
+	}
+	return ok
+}
+
+// setOperation keeps what can fail from the rows that it drops. PostgreSQL would try a condition on a key before grouping.
+func (w *writer) setOperation(n *plan.Filter, outer *scope) *block {
+	safe := slices.DeleteFunc(slices.Clone(n.Conditions), plan.CanFail)
+	b := w.filter(w.node(n.Input, outer), safe, outer)
+	b.tail, b.stage = b.tail+" "+w.dialect.Barrier, sealed
+	return w.filter(b, slices.DeleteFunc(slices.Clone(n.Conditions), func(c plan.Expr) bool { return !plan.CanFail(c) }), outer)
 }

@@ -96,6 +96,7 @@ func (w *writer) guardedOn(n *plan.Join) []plan.Expr {
 		return n.On
 	}
 	on := slices.Clone(n.On)
+	keys := slices.DeleteFunc(slices.Clone(n.On), func(c plan.Expr) bool { return !n.IsKey(c) })
 	isOther := func(c plan.Expr) bool {
 		_, ok := plan.AsComparison(c)
 		return !ok
@@ -103,6 +104,10 @@ func (w *writer) guardedOn(n *plan.Join) []plan.Expr {
 	for i, condition := range n.On {
 		if i > 0 && plan.CanFail(condition) && !n.IsKey(condition) && !slices.ContainsFunc(n.On[:i], plan.IsVolatile) {
 			on[i] = plan.Case(types.Bool.Type(), plan.And(n.On[:i]...), condition, plan.Bool(false))
+			// MariaDB reads a key as the one that it equals, and so tries the condition, CASE and all, on the other side's rows.
+			if w.dialect.Reorders && plan.RiskOf(condition) == plan.AnyRisk && plan.Reads(condition).Meets(plan.Reads(keys...)) {
+				w.fail(refuse("%s on a key of a join, since it can fail", plan.Describe(condition)))
+			}
 		}
 	}
 	// DuckDB misreads its columns in a join on an inequality and something else, unless they are one condition.

@@ -101,6 +101,9 @@ func (w *writer) node(n plan.Node, outer *scope) *block {
 	case *plan.Values:
 		return w.values(n, outer)
 	case *plan.Filter:
+		if isSetOperation(n) && !w.reorders() && w.dialect.Barrier != "" {
+			return w.setOperation(n, outer)
+		}
 		return w.filter(w.node(n.Input, outer), n.Conditions, outer)
 	case *plan.Project:
 		return w.project(w.node(n.Input, outer), n.Items, outer)

@@ -70,3 +70,15 @@ SELECT region_id, width_bucket(name::text, ARRAY['a', 'b']) FROM crm.regions;
 
 -- name: name-beside-a-column-of-another-collation
 SELECT id FROM crm.words WHERE word = 'apple'::name;
+
+-- name: except-guards-a-division
+SELECT * FROM (SELECT id FROM erp.words EXCEPT SELECT id FROM erp.words WHERE id < 3) q WHERE 6 / (id - 2) > 1;
+
+-- name: except-guards-a-division-above-a-join
+SELECT w.word FROM (SELECT id FROM erp.words EXCEPT ALL SELECT id FROM erp.words WHERE id < 3) q JOIN erp.words w USING (id) WHERE 6 / (q.id - 2) > 1;
+
+-- name: except-guards-a-division-in-a-join
+SELECT w.id, q.id FROM erp.words w LEFT JOIN (SELECT id FROM erp.words EXCEPT SELECT 2) q ON w.id = q.id AND 6 / (q.id - 2) > 1;
+
+-- name: key-of-the-other-side-is-not-divided-by
+SELECT w.id, q.id FROM erp.words w LEFT JOIN erp.words q ON w.id = q."select" AND 6 / (q."select" - 2) > 1;
