@@ -114,12 +114,12 @@ func New(o Options, before *Loads) (*Loads, error) {
 		}
 		j := &job{LoadEntry: entry, name: string(name), turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
 		l.jobs[j.name] = j
-		statements, err := planner.Parse(j.SQL)
-		if err != nil {
+		switch statements, err := planner.Parse(j.SQL); {
+		case err != nil:
 			mistakes.Add(entry.Place.Of("sql"), "load %s: %v", name, err)
-		} else if len(statements) != 1 || !isSelect(statements[0]) {
+		case len(statements) != 1 || !isSelect(statements[0]):
 			mistakes.Add(entry.Place.Of("sql"), "load %s must be one SELECT", name)
-		} else {
+		default:
 			j.query = planner.Texts(j.SQL)[0]
 		}
 	}
