@@ -84,7 +84,7 @@ func (d duck) nthValue(c *call) (operand, bool) {
 		if d.program == nil {
 			return operand{}, false
 		}
-		place = d.program.scalar([]operand{place}, types.Int4.Type(), false, checkPlace)
+		place = d.program.scalar([]operand{place}, types.Int4.Type(), alwaysFails([]operand{place}, checkPlace), checkPlace)
 	}
 	return invoke(c, "nth_value", c.Args[0], place), true
 }

@@ -123,11 +123,20 @@ func (p *program) fallback(c *call) (operand, bool) {
 	case f.Aggregate != nil:
 		return p.aggregate(c, site), true
 	case f.Eval != nil:
-		return p.scalar(c.Args, c.Result, f.Volatility == builtin.Volatile, func(values []types.Value) (types.Value, error) {
-			return f.Apply(site, values)
-		}), true
+		eval := func(values []types.Value) (types.Value, error) { return f.Apply(site, values) }
+		return p.scalar(c.Args, c.Result, f.Volatility == builtin.Volatile || alwaysFails(c.Args, eval), eval), true
 	}
 	return operand{}, false
+}
+
+// alwaysFails holds for a call that fails on its constants. Unless it passes for volatile, DuckDB makes it though no row does.
+func alwaysFails(operands []operand, eval func([]types.Value) (types.Value, error)) bool {
+	sql, _, fill := varying(operands)
+	if len(sql) > 0 {
+		return false
+	}
+	_, err := eval(fill(nil, nil))
+	return err != nil
 }
 
 // key gives bytes that sort and compare as the operand's values do.

@@ -15,7 +15,7 @@ func (r *Rewriter) push(n plan.Node, conditions []plan.Expr) plan.Node {
 	if filter, ok := n.(*plan.Filter); ok {
 		return r.push(filter.Input, slices.Concat(filter.Conditions, conditions))
 	}
-	if conditions = arranged(conditions); slices.ContainsFunc(conditions, isNever) {
+	if conditions = r.arranged(conditions); slices.ContainsFunc(conditions, isNever) {
 		return emptied(n)
 	}
 	switch n := n.(type) {
@@ -27,7 +27,7 @@ func (r *Rewriter) push(n plan.Node, conditions []plan.Expr) plan.Node {
 		n.Definition.Node, n.Input = r.pushAll(n.Definition.Node), r.push(n.Input, conditions)
 		return n
 	}
-	moved, kept := split(conditions, r.passage(n))
+	moved, kept := r.split(conditions, n, r.passage(n))
 	return plan.Where(plan.Mapper{Input: func(input plan.Node) plan.Node { return r.push(input, moved) }}.Apply(n), kept...)
 }
 
@@ -90,7 +90,7 @@ func sharedKeys(n *plan.Aggregate) plan.ColumnSet {
 }
 
 func (r *Rewriter) pushIntoUnion(n *plan.SetOp, conditions []plan.Expr) plan.Node {
-	moved, kept := split(conditions, func(c plan.Expr) (plan.Expr, bool) {
+	moved, kept := r.split(conditions, n, func(c plan.Expr) (plan.Expr, bool) {
 		return c, !plan.HasSubquery(c) && plan.Reads(c).Within(plan.SetOf(n.Columns...))
 	})
 	for i, b := range n.Branches {
@@ -103,32 +103,16 @@ func (r *Rewriter) pushIntoUnion(n *plan.SetOp, conditions []plan.Expr) plan.Nod
 	return plan.Where(n, kept...)
 }
 
-func isRisky(e plan.Expr) bool { return plan.RiskOf(e) == plan.AnyRisk }
-
-// split parts conditions into those that move takes and the rest. One that can fail never overtakes one that could guard it.
-func split(conditions []plan.Expr, move func(plan.Expr) (plan.Expr, bool)) (moved, kept []plan.Expr) {
-	for _, c := range conditions {
-		if !plan.IsVolatile(c) && (len(kept) == 0 || !isRisky(c)) {
-			if restated, ok := move(c); ok {
-				moved = append(moved, restated)
-				continue
-			}
-		}
-		kept = append(kept, c)
-	}
-	return moved, kept
-}
-
 // longestCompared bounds the lists in which equal conditions are looked for, as that takes quadratic time.
 const longestCompared = 100
 
 // arranged splits conditions at AND, drops repeats, and puts those that can fail last.
-func arranged(conditions []plan.Expr) []plan.Expr {
+func (r *Rewriter) arranged(conditions []plan.Expr) []plan.Expr {
 	var safe, risky []plan.Expr
 	for _, whole := range plan.Conjuncts(conditions...) {
 		for _, c := range factored(whole) {
 			list := &safe
-			if isRisky(c) {
+			if isRisky(c) || r.readsFailing(c) {
 				list = &risky
 			}
 			isRepeat := len(*list) < longestCompared && containsEqual(*list, c) && !plan.IsVolatile(c)

@@ -23,7 +23,7 @@ func (r *Rewriter) pushIntoJoin(n *plan.Join, conditions []plan.Expr) plan.Node 
 	}
 	f := &joinFilters{Rewriter: r, join: n, left: plan.OutputSet(n.Left), right: plan.OutputSet(n.Right)}
 	if n.Kind == plan.Inner {
-		if conditions = arranged(slices.Concat(n.On, conditions)); slices.ContainsFunc(conditions, isNever) {
+		if conditions = r.arranged(slices.Concat(n.On, conditions)); slices.ContainsFunc(conditions, isNever) {
 			return emptied(n)
 		}
 		f.sortInner(conditions)
@@ -50,11 +50,11 @@ func (f *joinFilters) sortInner(conditions []plan.Expr) {
 	for _, c := range conditions {
 		isPlain := !plan.IsVolatile(c) && !plan.HasSubquery(c)
 		switch {
-		case f.fits(c, f.left):
+		case f.fits(c, f.left) && !f.waitsFor(c, f.above, f.join.Left):
 			f.toLeft = append(f.toLeft, c)
-		case f.fits(c, f.right):
+		case f.fits(c, f.right) && !f.waitsFor(c, f.above, f.join.Right):
 			f.toRight = append(f.toRight, c)
-		case isPlain && plan.Reads(c).Within(both) && (!isRisky(c) || f.join.IsKey(c)):
+		case isPlain && plan.Reads(c).Within(both) && (!isRisky(c) && !f.waitsFor(c, f.above, f.join) || f.join.IsKey(c)):
 			f.on = append(f.on, c)
 		default:
 			f.above = append(f.above, c)
@@ -64,15 +64,15 @@ func (f *joinFilters) sortInner(conditions []plan.Expr) {
 
 func (f *joinFilters) sortOuter(conditions []plan.Expr) {
 	kind := f.join.Kind
-	f.toLeft, f.above = split(conditions, func(c plan.Expr) (plan.Expr, bool) {
+	f.toLeft, f.above = f.split(conditions, f.join.Left, func(c plan.Expr) (plan.Expr, bool) {
 		// A left join drops no left row, so even what can fail meets the same rows below it.
 		return c, kind != plan.Full && f.fits(c, f.left) || kind == plan.Left && plan.Reads(c).Within(f.left) && f.admits(c)
 	})
-	for _, c := range arranged(f.join.On) {
+	for _, c := range f.arranged(f.join.On) {
 		switch {
-		case kind != plan.Full && f.fits(c, f.right):
+		case kind != plan.Full && f.fits(c, f.right) && !f.waitsFor(c, f.on, f.join.Right):
 			f.toRight = append(f.toRight, c)
-		case kind == plan.Semi && f.fits(c, f.left):
+		case kind == plan.Semi && f.fits(c, f.left) && !f.waitsFor(c, f.on, f.join.Left):
 			f.toLeft = append(f.toLeft, c)
 		default:
 			f.on = append(f.on, c)

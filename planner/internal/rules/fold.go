@@ -83,11 +83,11 @@ func (r *Rewriter) fold(e plan.Expr) plan.Expr {
 	case *plan.Call:
 		switch e.Func.Form {
 		case builtin.And, builtin.Or:
-			return r.foldJunction(e)
+			return r.foldChoice(e, r.foldJunction)
 		case builtin.Case:
-			return r.foldCase(e)
+			return r.foldChoice(e, r.foldCase)
 		case builtin.Coalesce:
-			return r.foldCoalesce(e)
+			return r.foldChoice(e, r.foldCoalesce)
 		}
 		args := make([]plan.Expr, len(e.Args))
 		for i, arg := range e.Args {
@@ -153,6 +153,16 @@ func (r *Rewriter) foldCall(c *plan.Call) plan.Expr {
 func readsOnlyFormats(c *plan.Call) bool {
 	isMoment := func(arg plan.Expr) bool { return arg.Type().OID.IsCalendar() || arg.Type().OID == types.Interval }
 	return (c.Func.Kind == builtin.Operator || c.Func.Form == builtin.Cast) && every(c.Args, isMoment)
+}
+
+// foldChoice folds a form that picks one of its arguments. A constant that a stable function had a say in is unsteady too.
+func (r *Rewriter) foldChoice(c *plan.Call, pick func(*plan.Call) plan.Expr) plan.Expr {
+	before := len(r.unsteady)
+	picked := pick(c)
+	if constant, ok := picked.(*plan.Const); ok && len(r.unsteady) > before {
+		r.unsteady[constant] = true
+	}
+	return picked
 }
 
 func (r *Rewriter) foldJunction(c *plan.Call) plan.Expr {

@@ -10,7 +10,7 @@ import (
 
 // liftProjections computes a side's columns after the join, where they hide another join from regroup or can fail.
 // PostgreSQL does so too, so rows that the join drops never meet them.
-func liftProjections(n plan.Node) plan.Node {
+func (r *Rewriter) liftProjections(n plan.Node) plan.Node {
 	j, ok := n.(*plan.Join)
 	if !ok || j.Kind == plan.Full || j.IsLateral() {
 		return n
@@ -26,8 +26,8 @@ func liftProjections(n plan.Node) plan.Node {
 			continue
 		}
 		if on, ok := plan.Inline(plan.And(j.On...), plan.Definitions(p.Items)); ok {
-			*side, j.On = p.Input, arranged([]plan.Expr{on})
-			return plan.Computing(liftProjections(j), p.Items...)
+			*side, j.On = p.Input, r.arranged([]plan.Expr{on})
+			return plan.Computing(r.liftProjections(j), p.Items...)
 		}
 	}
 	return j

@@ -23,6 +23,8 @@ type Rewriter struct {
 	// unsteady has the constants that came from stable functions, whose errors wait for a row.
 	unsteady map[*plan.Const]bool
 	held     map[*plan.Column]error
+	// failing has the computed columns that can fail.
+	failing plan.ColumnSet
 	// shaped is set once the joins have their order.
 	shaped bool
 	err    error
@@ -53,13 +55,14 @@ func (r *Rewriter) Lower(root plan.Branch) (plan.Branch, error) {
 
 // Arrange moves filters down, orders joins so that each source's tables meet, and drops what is not needed.
 func (r *Rewriter) Arrange(root plan.Branch) plan.Branch {
-	r.shaped = false
+	r.shaped, r.failing = false, plan.ColumnSet{}
+	r.noteFailing(root.Node)
 	n := r.push(root.Node, nil)
 	if hasJoinsOrSubqueries(n) {
 		n = plan.Rewrite(n, r.simplify)
 		n = plan.Rewrite(n, flattenLateral)
 		n = Prune(plan.Branch{Node: n, Columns: root.Columns}).Node
-		n = r.regroup(plan.Rewrite(n, liftProjections))
+		n = r.regroup(plan.Rewrite(n, r.liftProjections))
 		r.shaped = true
 		n = plan.Rewrite(r.push(n, nil), r.unnest)
 		n = r.push(n, nil)

@@ -82,3 +82,31 @@ SELECT w.id, q.id FROM erp.words w LEFT JOIN (SELECT id FROM erp.words EXCEPT SE
 
 -- name: key-of-the-other-side-is-not-divided-by
 SELECT w.id, q.id FROM erp.words w LEFT JOIN erp.words q ON w.id = q."select" AND 6 / (q."select" - 2) > 1;
+
+-- name: failing-guard-of-a-computed-column
+SELECT * FROM (SELECT id, 6 / (id - 2) AS share FROM erp.words) q WHERE abs(id) <> 2 AND share > 1;
+
+-- name: failing-guard-of-a-computed-column-in-a-join
+SELECT q.id, r.name FROM (SELECT id, 6 / (id - 2) AS share FROM erp.words) q JOIN crm.regions r ON r.region_id = q.id WHERE abs(id) <> 2 AND share > 1;
+
+-- name: failing-guard-of-a-computed-column-in-a-left-join
+SELECT r.region_id, q.id FROM crm.regions r
+  LEFT JOIN (SELECT id, 6 / (id - 2) AS share FROM erp.words) q ON r.region_id = q.id AND abs(id) <> 2 AND share > 1;
+
+-- name: failing-guard-of-a-computed-column-of-a-union
+SELECT * FROM (SELECT id, 6 / (id - 2) AS share FROM erp.words UNION ALL SELECT region_id, 8 / (region_id - 2) FROM crm.regions) q
+WHERE abs(id) <> 2 AND share > 1;
+
+-- name: failing-guard-of-a-column-that-a-subquery-reads
+SELECT r.region_id, q.id FROM crm.regions r CROSS JOIN (SELECT id, 6 / (id - 2) AS share FROM erp.words WHERE abs(id) <> 2) q
+WHERE (SELECT o.region_id > 0 FROM crm.regions o WHERE o.region_id = q.share ORDER BY o.name LIMIT 1);
+
+-- name: failing-constant-in-an-arm-that-no-row-takes
+SELECT s.sale_id, CASE WHEN r.region_id < 0 THEN s.sold_on::timestamp >= to_date('20230231', 'YYYYMMDD') END
+FROM dwh.sales s JOIN crm.regions r ON r.region_id = s.sale_id;
+
+-- name: failing-constant-that-a-stable-function-picks
+SELECT id, 1 / CASE WHEN current_date < '2000-01-01' THEN 1 ELSE 0 END FROM erp.words WHERE id < 0;
+
+-- name: bad-place-of-nth-value-without-rows
+SELECT nth_value(w.id, -1) OVER (ORDER BY w.id) FROM erp.words w JOIN crm.regions r ON r.region_id = -w.id;

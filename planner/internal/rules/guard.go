@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/pgweave/pgweave/internal/plan"
+)
+
+// This file keeps a condition that can fail behind those that may guard it.
+
+func isRisky(e plan.Expr) bool { return plan.RiskOf(e) == plan.AnyRisk }
+
+// noteFailing finds the computed columns that can fail. A condition on one looks safe until it moves below the projection.
+func (r *Rewriter) noteFailing(n plan.Node) {
+	inputs, exprs := plan.Parts(n)
+	for _, input := range inputs {
+		r.noteFailing(input)
+	}
+	for _, s := range plan.Subqueries(exprs...) {
+		r.noteFailing(s.Plan)
+	}
+	switch n := n.(type) {
+	case *plan.Project:
+		for _, it := range n.Items {
+			// One with a subquery never takes its column's place.
+			if !plan.HasSubquery(it.Expr) && (isRisky(it.Expr) || r.readsFailing(it.Expr)) {
+				r.failing[it.Column] = true
+			}
+		}
+	case *plan.SetOp:
+		for i, c := range n.Columns {
+			if slices.ContainsFunc(n.Branches, func(b plan.Branch) bool { return r.failing[b.Columns[i]] }) {
+				r.failing[c] = true
+			}
+		}
+	}
+}
+
+func (r *Rewriter) readsFailing(e plan.Expr) bool {
+	return len(r.failing) > 0 && plan.Reads(e).Meets(r.failing)
+}
+
+// waitsFor reports whether c reads a column that can fail, and an earlier condition on the same rows stays above to guard it.
+// One that cannot fail moves as far as c does, and one with a subquery guards nothing in PostgreSQL, which tests it last.
+func (r *Rewriter) waitsFor(c plan.Expr, staying []plan.Expr, rows plan.Node) bool {
+	return r.readsFailing(c) && slices.ContainsFunc(staying, func(guard plan.Expr) bool {
+		return (isRisky(guard) || r.readsFailing(guard)) && !plan.HasSubquery(guard) && plan.Reads(guard).Within(plan.OutputSet(rows))
+	})
+}
+
+// split parts conditions on some rows into those that move takes and the rest. One that can fail never overtakes one that could guard it.
+func (r *Rewriter) split(conditions []plan.Expr, rows plan.Node, move func(plan.Expr) (plan.Expr, bool)) (moved, kept []plan.Expr) {
+	for _, c := range conditions {
+		if !plan.IsVolatile(c) && (len(kept) == 0 || !isRisky(c) && !r.waitsFor(c, kept, rows)) {
+			if restated, ok := move(c); ok {
+				moved = append(moved, restated)
+				continue
+			}
+		}
+		kept = append(kept, c)
+	}
+	return moved, kept
+}
