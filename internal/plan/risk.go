@@ -17,7 +17,7 @@ type Risk uint8
 // The risks, from the least.
 const (
 	NoRisk Risk = iota
-	// CalendarRisk is a date that leaves the range from 4713 BC to AD 294276.
+	// CalendarRisk is a date that is infinite, or leaves the range from 4713 BC to AD 294276.
 	CalendarRisk
 	AnyRisk
 )
@@ -98,6 +98,8 @@ func callRisk(c *Call) Risk {
 	switch {
 	case f.Safe, isSum && result == types.Numeric:
 		return NoRisk
+	case f.Sig == "-(date,date)":
+		return CalendarRisk
 	case isSum && result.IsInteger() && integerBits(c) <= integerWidth(result):
 		return NoRisk
 	case (f.Name == "/" || f.Name == "%" || f.Name == "mod") && (result.IsInteger() || result == types.Numeric) && isPlainDivisor(c.Args[1]):
@@ -146,7 +148,7 @@ func integerBits(e Expr) int {
 	return integerWidth(e.Type().OID)
 }
 
-// acceptsSample tries a call whose other arguments are constants on one ordinary value.
+// acceptsSample tries a call whose other arguments are constants on one value.
 func acceptsSample(c *Call, place int) bool {
 	if place >= len(c.Args) || c.Func.Eval == nil {
 		return false
@@ -160,7 +162,8 @@ func acceptsSample(c *Call, place int) bool {
 		case i == place && oid.IsCalendar():
 			values[i] = types.NewInt(1)
 		case i == place && (oid.IsText() || oid == types.Numeric):
-			values[i] = types.NewStr("1")
+			// Of all numbers, the fewest formats take this one.
+			values[i] = types.NewStr("NaN")
 		case !isConst:
 			return false
 		case oid.IsText() && strings.HasSuffix(constant.Value.Str(), `\`):

@@ -27,7 +27,7 @@ func CodecWith(t *testing.T, s types.Settings, typ types.Type, texts ...string) 
 	if typ.Mod() >= 0 {
 		name = ref.ask(t, []string{fmt.Sprintf("SELECT format_type(%d, %d)", typ.OID, typ.Mod())})[0].cells[0]
 	}
-	texts = slices.Concat(texts, awkwardValues(typ.OID))
+	texts = slices.Concat(texts, AwkwardValues(typ.OID))
 	queries := make([]string, len(texts))
 	for i, text := range texts {
 		queries[i] = "SELECT " + quote(text) + "::" + name

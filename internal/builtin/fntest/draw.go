@@ -127,7 +127,7 @@ func (d *drawer) pool(o types.OID) []argument {
 		return d.records()
 	}
 	var pool []argument
-	for _, text := range slices.Concat([]string{Null}, awkwardValues(o), d.opts.Values[o]) {
+	for _, text := range slices.Concat([]string{Null}, AwkwardValues(o), d.opts.Values[o]) {
 		pool = append(pool, d.parse(o, text))
 	}
 	return pool

@@ -14,7 +14,7 @@ func TestAwkwardValuesAreValid(t *testing.T) {
 	var queries []string
 	for elem := range awkward {
 		for _, o := range []types.OID{elem, elem.Array()} {
-			for _, text := range awkwardValues(o) {
+			for _, text := range AwkwardValues(o) {
 				queries = append(queries, "SELECT "+quote(text)+"::"+typeName(o))
 			}
 		}

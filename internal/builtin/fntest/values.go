@@ -56,8 +56,8 @@ var awkward = map[types.OID][]string{
 	types.JSON: jsons, types.JSONB: jsons,
 }
 
-// awkwardValues lists the texts of the values of a type that most often go wrong.
-func awkwardValues(o types.OID) []string {
+// AwkwardValues lists the texts of the values of a type that most often go wrong.
+func AwkwardValues(o types.OID) []string {
 	if o == types.Interval && pgtest.Major() >= 17 {
 		return append([]string{"infinity", "-infinity"}, awkward[o]...)
 	}

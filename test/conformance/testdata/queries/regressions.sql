@@ -110,3 +110,7 @@ SELECT id, 1 / CASE WHEN current_date < '2000-01-01' THEN 1 ELSE 0 END FROM erp.
 
 -- name: bad-place-of-nth-value-without-rows
 SELECT nth_value(w.id, -1) OVER (ORDER BY w.id) FROM erp.words w JOIN crm.regions r ON r.region_id = -w.id;
+
+-- name: filter-guards-days-until-infinity
+SELECT sum(until - date '2024-01-01') FILTER (WHERE id > 2)
+FROM (SELECT id, CASE WHEN id > 2 THEN date '2024-03-01' ELSE 'infinity' END AS until FROM erp.words OFFSET 0) q;
