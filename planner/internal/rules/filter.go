@@ -47,7 +47,9 @@ func (r *Rewriter) passage(n plan.Node) func(plan.Expr) (plan.Expr, bool) {
 			}
 			return inlined, ok
 		case *plan.Expand:
-			return c, !isRisky(c) && !plan.Reads(c).Meets(plan.SetOf(plan.Defined(n)...))
+			// PostgreSQL tests a row before it calls a function on it.
+			_, args := plan.Parts(n)
+			return c, (!isRisky(c) || plan.Reads(args...).Meets(plan.OutputSet(n.Input))) && !plan.Reads(c).Meets(plan.SetOf(plan.Defined(n)...))
 		case *plan.Window:
 			// Dropping a whole partition leaves the others as they are.
 			return c, every(n.Calls, func(call plan.WindowCall) bool { return readsOnly(c, call.Partition) })
@@ -112,7 +114,7 @@ func (r *Rewriter) arranged(conditions []plan.Expr) []plan.Expr {
 	for _, whole := range plan.Conjuncts(conditions...) {
 		for _, c := range factored(whole) {
 			list := &safe
-			if isRisky(c) || r.readsFailing(c) {
+			if r.mayFail(c) {
 				list = &risky
 			}
 			isRepeat := len(*list) < longestCompared && containsEqual(*list, c) && !plan.IsVolatile(c)

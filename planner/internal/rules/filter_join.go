@@ -60,6 +60,29 @@ func (f *joinFilters) sortInner(conditions []plan.Expr) {
 			f.above = append(f.above, c)
 		}
 	}
+	f.toLeft = append(f.toLeft, f.takeGuards(f.left)...)
+	f.toRight = append(f.toRight, f.takeGuards(f.right)...)
+}
+
+// takeGuards takes back from above the join the conditions on one side, if the join computes something that can fail from
+// each row of that side. PostgreSQL tests them first.
+func (f *joinFilters) takeGuards(side plan.ColumnSet) []plan.Expr {
+	isGuard := func(c plan.Expr) bool { return plan.Reads(c).Within(side) && !plan.IsVolatile(c) && !plan.HasSubquery(c) }
+	guards := keep(f.above, isGuard)
+	if len(guards) == 0 || !f.canFailOn(side) {
+		return nil
+	}
+	f.above = slices.DeleteFunc(f.above, isGuard)
+	return guards
+}
+
+func (f *joinFilters) canFailOn(side plan.ColumnSet) bool {
+	isFailingKey := func(c plan.Expr) bool {
+		key, ok := plan.AsComparison(c)
+		return ok && slices.ContainsFunc(key.Args, func(arg plan.Expr) bool { return f.mayFail(arg) && plan.Reads(arg).Meets(side) })
+	}
+	return slices.ContainsFunc(f.on, isFailingKey) ||
+		plan.Free(f.join.Right).Meets(side) && isRisky(&plan.Subquery{Kind: plan.Exists, Plan: f.join.Right})
 }
 
 func (f *joinFilters) sortOuter(conditions []plan.Expr) {

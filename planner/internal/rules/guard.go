@@ -23,7 +23,7 @@ func (r *Rewriter) noteFailing(n plan.Node) {
 	case *plan.Project:
 		for _, it := range n.Items {
 			// One with a subquery never takes its column's place.
-			if !plan.HasSubquery(it.Expr) && (isRisky(it.Expr) || r.readsFailing(it.Expr)) {
+			if !plan.HasSubquery(it.Expr) && r.mayFail(it.Expr) {
 				r.failing[it.Column] = true
 			}
 		}
@@ -40,11 +40,13 @@ func (r *Rewriter) readsFailing(e plan.Expr) bool {
 	return len(r.failing) > 0 && plan.Reads(e).Meets(r.failing)
 }
 
+func (r *Rewriter) mayFail(e plan.Expr) bool { return isRisky(e) || r.readsFailing(e) }
+
 // waitsFor reports whether c reads a column that can fail, and an earlier condition on the same rows stays above to guard it.
 // One that cannot fail moves as far as c does, and one with a subquery guards nothing in PostgreSQL, which tests it last.
 func (r *Rewriter) waitsFor(c plan.Expr, staying []plan.Expr, rows plan.Node) bool {
 	return r.readsFailing(c) && slices.ContainsFunc(staying, func(guard plan.Expr) bool {
-		return (isRisky(guard) || r.readsFailing(guard)) && !plan.HasSubquery(guard) && plan.Reads(guard).Within(plan.OutputSet(rows))
+		return r.mayFail(guard) && !plan.HasSubquery(guard) && plan.Reads(guard).Within(plan.OutputSet(rows))
 	})
 }
 

@@ -56,7 +56,9 @@ func (r *Rewriter) Lower(root plan.Branch) (plan.Branch, error) {
 // Arrange moves filters down, orders joins so that each source's tables meet, and drops what is not needed.
 func (r *Rewriter) Arrange(root plan.Branch) plan.Branch {
 	r.shaped, r.failing = false, plan.ColumnSet{}
-	r.noteFailing(root.Node)
+	if r.noteFailing(root.Node); len(r.failing) > 0 {
+		root.Node = r.computeWhereGuarded(root.Node)
+	}
 	n := r.push(root.Node, nil)
 	if hasJoinsOrSubqueries(n) {
 		n = plan.Rewrite(n, r.simplify)

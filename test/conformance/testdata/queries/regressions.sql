@@ -114,3 +114,19 @@ SELECT nth_value(w.id, -1) OVER (ORDER BY w.id) FROM erp.words w JOIN crm.region
 -- name: filter-guards-days-until-infinity
 SELECT sum(until - date '2024-01-01') FILTER (WHERE id > 2)
 FROM (SELECT id, CASE WHEN id > 2 THEN date '2024-03-01' ELSE 'infinity' END AS until FROM erp.words OFFSET 0) q;
+
+-- name: case-guards-a-computed-column
+SELECT q.id, CASE WHEN id <> 2 THEN share END FROM (SELECT id, 6 / (id - 2) AS share FROM erp.words) q JOIN crm.regions r ON r.region_id = q.id;
+
+-- name: filter-guards-a-computed-column
+SELECT sum(share) FILTER (WHERE id <> 2), max(coalesce(nullif(id, 3), share)) FROM (SELECT id, 6 / (id - 2) AS share FROM erp.words) q;
+
+-- name: computed-column-of-a-padded-row
+SELECT r.region_id, CASE WHEN r.region_id > 1 THEN share END
+FROM crm.regions r LEFT JOIN (SELECT id, 6 / coalesce(id, 1) AS share FROM erp.words WHERE id > 2) q ON r.region_id = q.id;
+
+-- name: failing-guard-of-a-join-key
+SELECT w.id, r.name FROM erp.words w JOIN crm.regions r ON r.region_id = 6 / (w.id - 2) WHERE abs(w.id) <> 2;
+
+-- name: failing-guard-of-a-lateral-function
+SELECT w.id, g FROM erp.words w, generate_series(1, 6 / (w.id - 2)) g WHERE abs(w.id) <> 2;
