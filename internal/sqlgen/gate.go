@@ -8,7 +8,7 @@ import (
 	"github.com/pgweave/pgweave/internal/types"
 )
 
-// gateSubqueries keeps a correlated subquery that can fail from the rows that never reach it in a CASE, COALESCE, AND or OR.
+// gateSubqueries keeps a subquery that can fail from the rows that never reach it in a CASE, COALESCE, AND or OR.
 // DuckDB and Trino join a subquery to all rows before they compute any of these. The result is nil where there is no need.
 func (w *writer) gateSubqueries(c *plan.Call) plan.Expr {
 	if w.dialect.Fence == "" && !w.dialect.Reorders || !isConditional(c) || w.settled[c] || !slices.ContainsFunc(c.Args[1:], w.lacksGate) || plan.IsVolatile(c) {
@@ -39,7 +39,9 @@ func (w *writer) lacksGate(e plan.Expr) bool {
 		if e.Kind == plan.Any && len(plan.Free(e.Plan)) == 0 {
 			return !w.settled[e] && plan.RiskOf(e.Value) == plan.AnyRisk
 		}
-		return !w.settled[e] && len(plan.Reads(e)) > 0 && plan.RiskOf(e) == plan.AnyRisk
+		// The planner has computed the other uncorrelated ones.
+		readsCTE := e.Kind == plan.Scalar && !w.dialect.Reorders && plan.HomeOf(e.Plan).Open
+		return !w.settled[e] && (len(plan.Reads(e)) > 0 || readsCTE) && plan.RiskOf(e) == plan.AnyRisk
 	}
 	return false
 }
@@ -64,6 +66,9 @@ func (g *gating) expr(e, needed plan.Expr) plan.Expr {
 		if len(plan.Reads(needed)) == 0 {
 			// Only a NULL is left of such a guard, and DuckDB loses the enclosing row beneath it.
 			*gate = *e.(*plan.Subquery)
+		} else if q := e.(*plan.Subquery); len(plan.Reads(q)) == 0 && q.Kind == plan.Scalar {
+			// What reads no enclosing row is computed ahead of any gate around it.
+			gate.Plan, gate.Value = beneathProjections(q.Plan, needed), q.Value
 		}
 		g.settled[gate] = true
 		return gate
@@ -84,6 +89,13 @@ func (g *gating) expr(e, needed plan.Expr) plan.Expr {
 		}
 	}
 	return c.WithArgs(args)
+}
+
+func beneathProjections(n plan.Node, condition plan.Expr) plan.Node {
+	if p, ok := n.(*plan.Project); ok {
+		return plan.Computing(beneathProjections(p.Input, condition), p.Items...)
+	}
+	return &plan.Filter{Input: n, Conditions: []plan.Expr{condition}}
 }
 
 // onlyIf gives e where needed holds, and NULL elsewhere. Either may be nil, which is true.

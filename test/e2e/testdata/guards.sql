@@ -74,3 +74,9 @@ SELECT x FROM b.good LEFT JOIN (SELECT *, $failing x FROM a.t) q USING (id)
 SELECT (SELECT $failing FROM a.t WHERE id = good.id) FROM b.good
 SELECT x FROM b.good, LATERAL (SELECT $failing x FROM a.t WHERE id = good.id LIMIT 1) l
 SELECT count(*) FROM (SELECT $failing x FROM a.t) q
+WITH c AS (SELECT * FROM a.t WHERE id = 2) SELECT CASE WHEN (SELECT $guard FROM c) THEN (SELECT $failing FROM c) ELSE 0 END
+WITH c AS (SELECT * FROM a.t WHERE id = 3) SELECT CASE WHEN (SELECT $guard FROM c) THEN (SELECT $failing FROM c) ELSE 0 END
+WITH c AS (SELECT * FROM a.t WHERE id = 2) SELECT b, CASE WHEN EXISTS (SELECT FROM c WHERE $guard) THEN b + (SELECT $failing FROM c) END FROM b.numbers
+WITH c AS (SELECT * FROM a.t WHERE id = 2) SELECT b FROM b.numbers WHERE b > 0 OR (SELECT $failing FROM c) > (SELECT id FROM c)
+WITH c AS (SELECT * FROM a.t WHERE id = 3) SELECT b FROM b.numbers WHERE b > 6 OR (SELECT $failing FROM c) >= (SELECT id FROM c) + b - 3
+WITH c AS (SELECT * FROM a.t) SELECT id, coalesce(b, (SELECT $failing FROM c)) FROM c JOIN b.numbers ON b = id
