@@ -22,10 +22,11 @@ func (r *Rewriter) inlineGuarded(n plan.Node) (plan.Node, definitions) {
 	j, isJoin := n.(*plan.Join)
 	n = plan.Mapper{Input: func(input plan.Node) plan.Node {
 		mapped, own := r.inlineGuarded(input)
-		// Over a padded row the definition would give another value.
-		if !isJoin || j.Kind == plan.Inner || j.Kind != plan.Full && input == j.Left {
-			maps.Copy(below, own)
+		if isJoin && (j.Kind == plan.Full || j.Kind == plan.Left && input == j.Right) {
+			padded := plan.OutputSet(input)
+			maps.DeleteFunc(own, func(_ *plan.Column, e plan.Expr) bool { return !vanishes(e, padded) })
 		}
+		maps.Copy(below, own)
 		return mapped
 	}}.Apply(inSubqueries(n, r.computeWhereGuarded))
 	// Conditions are left to push, which takes them further while they look safe.

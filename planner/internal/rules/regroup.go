@@ -33,10 +33,16 @@ func (r *Rewriter) liftProjections(n plan.Node) plan.Node {
 	return j
 }
 
-// vanishesWithInput reports whether every item is NULL in a row that an outer join pads.
 func vanishesWithInput(p *plan.Project) bool {
 	own := plan.OutputSet(p.Input)
-	return every(p.Items, func(it plan.Item) bool { return plan.Propagates(it.Expr).Meets(own) })
+	return every(p.Items, func(it plan.Item) bool { return vanishes(it.Expr, own) })
+}
+
+// vanishes reports whether e is NULL where an outer join pads some columns, and gets there without computing anything that could fail.
+func vanishes(e plan.Expr, padded plan.ColumnSet) bool {
+	return plan.Propagates(e).Meets(padded) && !plan.Contains(e, func(part plan.Expr) bool {
+		return isRisky(part) && !plan.Propagates(part).Meets(padded)
+	})
 }
 
 // isInnerJoin holds for one whose sides and conditions may be taken apart.

@@ -80,3 +80,5 @@ WITH c AS (SELECT * FROM a.t WHERE id = 2) SELECT b, CASE WHEN EXISTS (SELECT FR
 WITH c AS (SELECT * FROM a.t WHERE id = 2) SELECT b FROM b.numbers WHERE b > 0 OR (SELECT $failing FROM c) > (SELECT id FROM c)
 WITH c AS (SELECT * FROM a.t WHERE id = 3) SELECT b FROM b.numbers WHERE b > 6 OR (SELECT $failing FROM c) >= (SELECT id FROM c) + b - 3
 WITH c AS (SELECT * FROM a.t) SELECT id, coalesce(b, (SELECT $failing FROM c)) FROM c JOIN b.numbers ON b = id
+SELECT b, CASE WHEN $guard THEN x END FROM b.numbers LEFT JOIN (SELECT *, $failing x FROM a.t) q ON id = b + 1
+SELECT sum(x) FILTER (WHERE $guard) FROM b.numbers LEFT JOIN (SELECT *, $failing x FROM a.t) q ON id = b + 1

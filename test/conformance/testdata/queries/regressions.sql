@@ -130,3 +130,7 @@ SELECT w.id, r.name FROM erp.words w JOIN crm.regions r ON r.region_id = 6 / (w.
 
 -- name: failing-guard-of-a-lateral-function
 SELECT w.id, g FROM erp.words w, generate_series(1, 6 / (w.id - 2)) g WHERE abs(w.id) <> 2;
+
+-- name: computed-column-that-would-fail-for-a-padded-row
+SELECT r.region_id, share FROM crm.regions r
+  LEFT JOIN (SELECT id, id * (6 / coalesce(id, 0)) AS share FROM erp.words WHERE id > 2) q ON r.region_id = q.id;
