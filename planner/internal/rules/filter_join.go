@@ -67,7 +67,9 @@ func (f *joinFilters) sortInner(conditions []plan.Expr) {
 // takeGuards takes back from above the join the conditions on one side, if the join computes something that can fail from
 // each row of that side. PostgreSQL tests them first.
 func (f *joinFilters) takeGuards(side plan.ColumnSet) []plan.Expr {
-	isGuard := func(c plan.Expr) bool { return plan.Reads(c).Within(side) && !plan.IsVolatile(c) && !plan.HasSubquery(c) }
+	isGuard := func(c plan.Expr) bool {
+		return plan.Reads(c).Within(side) && !plan.IsVolatile(c) && !plan.HasSubquery(c)
+	}
 	guards := keep(f.above, isGuard)
 	if len(guards) == 0 || !f.canFailOn(side) {
 		return nil

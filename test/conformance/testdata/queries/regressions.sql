@@ -134,3 +134,13 @@ SELECT w.id, g FROM erp.words w, generate_series(1, 6 / (w.id - 2)) g WHERE abs(
 -- name: computed-column-that-would-fail-for-a-padded-row
 SELECT r.region_id, share FROM crm.regions r
   LEFT JOIN (SELECT id, id * (6 / coalesce(id, 0)) AS share FROM erp.words WHERE id > 2) q ON r.region_id = q.id;
+
+-- name: error-failing-constant-in-a-window-key
+SELECT row_number() OVER (PARTITION BY to_date('20230231', 'YYYYMMDD')) FROM erp.words w JOIN crm.regions r ON r.region_id = w.id;
+
+-- name: error-failing-subquery-in-a-window-key
+SELECT row_number() OVER (ORDER BY (SELECT 6 / (id - 2) FROM erp.words WHERE id = 2)) FROM crm.regions;
+
+-- name: failing-constant-in-a-window-key-that-no-row-takes
+SELECT w.id, rank() OVER (ORDER BY CASE WHEN w.id < 0 THEN to_date('20230231', 'YYYYMMDD') END, w.id)
+FROM erp.words w JOIN crm.regions r ON r.region_id = w.id;
