@@ -78,7 +78,7 @@ var translations = []translation{
 	when(`(?s)^(IO|Out of Memory) Error: .*(No space left on device|max_temp_directory_size)`, sqlerr.DiskFull,
 		"could not write to temporary file: No space left on device"),
 	when(`^Out of Memory Error`, sqlerr.OutOfMemory, "out of memory"),
-	when(`^\w+ Error: (Max expression depth|Maximum recursion depth|memory exhausted|[\w ]*[sS]tack depth)`,
+	when(`^\w+ Error: (Max expression depth|Maximum (recursion|tree) depth|memory exhausted|[\w ]*[sS]tack depth)`,
 		sqlerr.StatementTooComplex, "stack depth limit exceeded"),
 	when(`^Not implemented Error`, sqlerr.FeatureNotSupported, ""),
 	when(`^INTERRUPT Error`, sqlerr.QueryCanceled, "canceling statement due to user request"),

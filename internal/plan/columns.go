@@ -40,28 +40,33 @@ func (s ColumnSet) Meets(other ColumnSet) bool {
 }
 
 // Outputs lists the columns that a node yields.
-func Outputs(n Node) []*Column {
+func Outputs(n Node) []*Column { return appendOutputs(nil, n) }
+
+func appendOutputs(columns []*Column, n Node) []*Column {
 	switch n := n.(type) {
-	case *Project, *Window, *Expand:
-		inputs, _ := Parts(n)
-		return slices.Concat(Outputs(inputs[0]), Defined(n))
+	case *Project:
+		columns = appendOutputs(columns, n.Input)
+	case *Window:
+		columns = appendOutputs(columns, n.Input)
+	case *Expand:
+		columns = appendOutputs(columns, n.Input)
 	case *Join:
 		if n.Kind == Semi || n.Kind == Anti {
-			return Outputs(n.Left)
+			return appendOutputs(columns, n.Left)
 		}
-		return slices.Concat(Outputs(n.Left), Outputs(n.Right))
+		return appendOutputs(appendOutputs(columns, n.Left), n.Right)
 	case *Filter:
-		return Outputs(n.Input)
+		return appendOutputs(columns, n.Input)
 	case *Sort:
-		return Outputs(n.Input)
+		return appendOutputs(columns, n.Input)
 	case *Limit:
-		return Outputs(n.Input)
+		return appendOutputs(columns, n.Input)
 	case *With:
-		return Outputs(n.Input)
+		return appendOutputs(columns, n.Input)
 	case *View:
-		return Outputs(n.Input)
+		return appendOutputs(columns, n.Input)
 	}
-	return Defined(n)
+	return append(columns, Defined(n)...)
 }
 
 // OutputSet is Outputs as a set.

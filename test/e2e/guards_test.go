@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -76,4 +77,20 @@ func TestGuardsHold(t *testing.T) {
 	})
 	t.Run("duckdb", func(t *testing.T) { compare(t, duckDBKind.Load(t, "a", reference), on) })
 	forEachVendor(t, func(t *testing.T, s vendorSource) { compare(t, s.load(t, "a", reference), on) })
+}
+
+func TestManyFailingConditions(t *testing.T) {
+	t.Parallel()
+	reference := pgtest.NewDatabase(t)
+	pgtest.Exec(t, reference, guardedSQL)
+	client := serve(t, map[string]string{"a": harness.PostgresSource("a", reference)}).Client(t, "SET pgweave.pushdown = off")
+	query := func(conditions int) string {
+		sql := "SELECT count(*) FROM a.t WHERE z > 0"
+		for i := range conditions {
+			sql += fmt.Sprint(" AND 10 / z <> ", i+20)
+		}
+		return sql
+	}
+	wantRows(t, client, "[[8]]", query(300))
+	wantCode(t, client, "54001", query(600))
 }

@@ -26,6 +26,9 @@ func (r *Rewriter) inlineGuarded(n plan.Node) (plan.Node, definitions) {
 			padded := plan.OutputSet(input)
 			maps.DeleteFunc(own, func(_ *plan.Column, e plan.Expr) bool { return !vanishes(e, padded) })
 		}
+		if len(own) > len(below) {
+			below, own = own, below
+		}
 		maps.Copy(below, own)
 		return mapped
 	}}.Apply(inSubqueries(n, r.computeWhereGuarded))
