@@ -258,8 +258,11 @@ roles: {owner: {admin: true}, reader: {select: [far.*]}}
 		root.Ask(harness.Query{SQL: "/*+ cache(off) */ TABLE far.t"})
 		return rows(t, root, "SELECT state FROM pgweave.sources WHERE name = 'far'")[0][0] == "down"
 	})
-	outage := rows(t, root, "SELECT error FROM pgweave.sources WHERE down_since IS NOT NULL")[0][0]
-	wantText(t, "root's console", p.visitor("root").page("sources"), true, outage, `source "far"`)
+	// Each check of the source may word its failure otherwise.
+	eventually(t, "root's console shows the outage", func() bool {
+		outage := rows(t, root, "SELECT error FROM pgweave.sources WHERE down_since IS NOT NULL")[0][0]
+		return strings.Contains(outage, `source "far"`) && strings.Contains(p.visitor("root").page("sources"), outage)
+	})
 	wantRows(t, p.as("ana"), "[[far down NULL]]", "SELECT name, state, error FROM pgweave.sources")
 	wantText(t, "ana's console", p.visitor("ana").everything(), false, `source "far"`)
 	anyone.page("readyz")
