@@ -5,7 +5,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -22,15 +21,7 @@ type timing struct {
 }
 
 func dashboardQueries(b *testing.B) iter.Seq2[string, harness.Query] {
-	return func(yield func(string, harness.Query) bool) {
-		for _, text := range strings.Split(readFile(b, "testdata/dashboards.sql"), "\n-- name: ")[1:] {
-			header, sql, _ := strings.Cut(text, "\n")
-			name, isOrdered := strings.CutSuffix(header, " ordered")
-			if !yield(name, harness.Query{SQL: sql, Ordered: isOrdered}) {
-				return
-			}
-		}
-	}
+	return namedQueries(b, "testdata/dashboards.sql")
 }
 
 // BenchmarkPlanning times a client's EXPLAIN, of a text that is new each time and so in no cache.

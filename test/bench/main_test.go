@@ -7,19 +7,17 @@ import (
 	"net/url"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
 var (
 	scale  = flag.Int("scale", 50, "how many times the conformance data to load; 50 is 5 million sales")
-	runs   = flag.Int("runs", 3, "how many timings a median is taken of")
 	loaded = flag.String("loaded", "", "a DSN with %s for the databases whole, crm, erp and dwh, where they are loaded already")
 )
 
@@ -99,23 +97,7 @@ func federate(b *testing.B, dsns map[string]string) string {
 	return dsn
 }
 
-// medians times each piece of work in turn, so that all meet the same noise.
-func medians(work ...func()) []float64 {
-	times := make([][]float64, len(work))
-	for range *runs {
-		for i, do := range work {
-			start := time.Now()
-			do()
-			times[i] = append(times[i], time.Since(start).Seconds())
-		}
-	}
-	middles := make([]float64, len(work))
-	for i := range times {
-		slices.Sort(times[i])
-		middles[i] = times[i][len(times[i])/2]
-	}
-	return middles
-}
+var medians, runs = race.Medians, race.Runs
 
 // draining gives work that runs a query and drops its rows.
 func draining(b *testing.B, dsn, sql string) func() {

@@ -214,14 +214,18 @@ func TestHTTPParameters(t *testing.T) {
 	wantError(t, client, "SELECT name FROM a.named WHERE shop = '2'", "404")
 }
 
-// TestHTTPConformance serves each table under another kind of paging, with a parameter for each column of integers.
 func TestHTTPConformance(t *testing.T) {
 	t.Parallel()
 	if !*thorough {
 		t.Skip("make sources runs it")
 	}
+	conformance.Run(t, harness.Binary(t), httpKind(t))
+}
+
+// httpKind serves each table under another kind of paging, with a parameter for each column of integers.
+func httpKind(t *testing.T) conformance.Kind {
 	a, entries := newAPI(t), []string{}
-	conformance.Run(t, harness.Binary(t), conformance.Kind{
+	return conformance.Kind{
 		Tables: func() string { return strings.Join(entries, "") },
 		Load: func(t *testing.T, schema, dsn string) string {
 			client := harness.NewClient(t, dsn)
@@ -239,7 +243,7 @@ func TestHTTPConformance(t *testing.T) {
 			}
 			return fmt.Sprintf("{type: http, dsn: %q, names: keep}", a.url)
 		},
-	})
+	}
 }
 
 func (a *api) serveTable(path string, objects, filters []string) {
