@@ -25,7 +25,10 @@ var (
 
 // Begin takes a snapshot at once, where the level has one.
 func (c *conn) Begin(ctx context.Context, level sql.IsolationLevel) error {
-	statements := []string{"BEGIN ISOLATION LEVEL " + level.String(), "SELECT 1"}
+	statements := []string{"BEGIN ISOLATION LEVEL " + level.String()}
+	if level != sql.LevelReadCommitted {
+		statements = append(statements, "SELECT 1")
+	}
 	if c.isPooled {
 		statements = c.beginWritingAt(level)
 	}
@@ -143,7 +146,7 @@ func (c *conn) Append(ctx context.Context, table *connectors.Table, given connec
 	if err != nil {
 		return 0, false, nil //nolint:nilerr // the login may insert without being able to read
 	}
-	found, err := ask[struct{ Alike bool }](ctx, c, copiesAsInsertSQL, connectors.QuoteTable(table), string(list))
+	found, err := askPrepared[struct{ Alike bool }](ctx, c, copiesAsInsertSQL, connectors.QuoteTable(table), string(list))
 	if err != nil || len(found) == 0 || !found[0].Alike {
 		return 0, false, err
 	}

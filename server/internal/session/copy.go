@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"math"
@@ -27,6 +26,7 @@ type copier struct {
 	forced  []bool
 	// special has the bytes that make a field need escapes or quotes.
 	special                string
+	isSpecial              [256]bool
 	line, field, converted []byte
 }
 
@@ -40,6 +40,7 @@ func (s *Session) copyOut(ctx context.Context, p *portal, options *stmt.CopyOut,
 	if err := c.prepare(columns); err != nil {
 		return "", err
 	}
+	p.sendsAllAs = columns
 	var count int64
 	err = s.advance(ctx, p, func(rows *cursor) (err error) {
 		c.encoder = s.newEncoder(columns, types.ColumnsOf(rows.batch))
@@ -70,6 +71,9 @@ func (c *copier) prepare(columns []wire.Column) (err error) {
 	c.special = "\b\f\n\r\t\v\\" + string(c.Delimiter)
 	if c.Format == "csv" {
 		c.special = string([]byte{'\n', '\r', c.Delimiter, c.Quote})
+	}
+	for _, b := range []byte(c.special) {
+		c.isSpecial[b] = true
 	}
 	if c.Encoding != "" {
 		c.charset, err = charset.Find(c.Encoding)
@@ -118,7 +122,7 @@ func (c *copier) addField(place int, field []byte, null, forced bool) {
 	if place > 0 {
 		c.line = append(c.line, c.Delimiter)
 	}
-	switch isSpecial := bytes.ContainsAny(field, c.special); {
+	switch isSpecial := slices.ContainsFunc(field, func(b byte) bool { return c.isSpecial[b] }); {
 	case null:
 		c.line = append(c.line, c.Null...)
 	// A line of \. alone would end the data.

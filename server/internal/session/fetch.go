@@ -79,7 +79,9 @@ func (s *Session) fetch(ctx context.Context, p *portal, maxRows int64, out wire.
 	if isNewFetch && maxRows == 0 {
 		sent, err = s.streamFetched(ctx, p, f, out)
 	} else {
-		p.sendsAll = maxRows == 0
+		if maxRows == 0 {
+			p.sendsAllAs = p.columns
+		}
 		err = s.advance(ctx, p, func(c *cursor) (err error) {
 			if p.simple {
 				out.Columns(p.columns)

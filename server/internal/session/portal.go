@@ -39,8 +39,8 @@ type portal struct {
 	cancel context.CancelCauseFunc
 	// cursor is nil until the first Execute.
 	cursor *cursor
-	// sendsAll is set where the first Execute takes every row. No setting can then change midway, so a source may encode the rows.
-	sendsAll bool
+	// sendsAllAs is set where the first Execute or a COPY takes every row. No setting can then change midway, so a source may encode the rows.
+	sendsAllAs []wire.Column
 	// isSuspended is set between two Executes, where the first reached its limit of rows.
 	isSuspended bool
 	// spent is set once the portal has failed, or has run a statement that returns no rows.

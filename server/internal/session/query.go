@@ -24,8 +24,8 @@ func (s *Session) openQuery(p *portal) (*cursor, error) {
 		return nil, err
 	}
 	request := s.queryRequest(p)
-	if p.sendsAll && !s.settings.Charset().Converts() {
-		request.Relay = wantedFormats(p.columns)
+	if p.sendsAllAs != nil && !s.settings.Charset().Converts() {
+		request.Relay = wantedFormats(p.sendsAllAs)
 	}
 	return cursorOver(s.runner(p).Run(p.ctx, request))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/pg/sqlerr"
-	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/planner/stmt"
 	"github.com/pgweave/pgweave/server/internal/session/temptable"
 )
@@ -35,7 +34,7 @@ func (d ddl) createTemp(c *stmt.CreateTable, tag string) (_ string, err error) {
 
 // fill adds a portal's rows to a temporary table, all or none, and counts them.
 func (s *Session) fill(ctx context.Context, p *portal, t temptable.Table) (count int64, err error) {
-	s.temp, count, err = s.temp.Insert(t, s.shared.Spill, func(add func([]types.Value) error) error { return s.readAll(ctx, p, eachRow(add)) })
+	s.temp, count, err = s.temp.Insert(t, s.shared.Spill, func(add temptable.Adder) error { return s.readAll(ctx, p, visitor(add)) })
 	return count, err
 }
 

@@ -8,96 +8,83 @@ import (
 )
 
 const (
-	// An INSERT stores its rows in chunks of chunkBytes. Those that are left at its end stay with the table, unless they take more than
-	// longestTail, so that rows which are inserted one by one still make chunks of some size.
-	chunkBytes, longestTail = 256 << 10, 16 << 10
+	// Rows stay with the table until they take longestTail bytes, so that those inserted one by one still make chunks of some size.
+	longestTail = 16 << 10
 	// rowOverhead is a row's place in the tail.
 	rowOverhead = 24
 )
 
-// packedColumn is the one column of a chunk, which has each row's packed values.
-var packedColumn = []types.Type{types.Bytea.Type()}
-
 // contents is the rows of one version of a table: those of chunks, and then those of tail.
 type contents struct {
 	// store is nil until the first chunk.
-	store     *spill.Store
-	chunks    []spill.Stored
+	store  *spill.Store
+	chunks []spill.Stored
+	// tail has each row's packed values.
 	tail      []string
 	tailBytes int
 	count     int64
 }
 
-func (c *contents) add(space *spill.Space, packed string) error {
-	c.tail, c.tailBytes, c.count = append(c.tail, packed), c.tailBytes+len(packed)+rowOverhead, c.count+1
-	if c.tailBytes < chunkBytes {
+// add appends a batch of the table's types.
+func (c *contents) add(space *spill.Space, b *types.Batch) error {
+	c.count += int64(b.Len)
+	if bytes := b.Size() + b.Len*rowOverhead; c.tailBytes+bytes < longestTail {
+		c.tailBytes += bytes
+		for row := range b.Len {
+			var packed []byte
+			for i := range b.Columns {
+				packed = types.AppendPacked(packed, b.Columns[i].Value(row))
+			}
+			c.tail = append(c.tail, string(packed))
+		}
 		return nil
 	}
-	return c.storeTail(space)
+	if len(c.tail) > 0 {
+		earlier := types.NewBatch(types.ColumnsOf(b))
+		c.takeTail(earlier)
+		if err := c.addChunk(space, earlier); err != nil {
+			return err
+		}
+	}
+	return c.addChunk(space, b)
 }
 
-func (c *contents) storeTail(space *spill.Space) error {
+func (c *contents) addChunk(space *spill.Space, b *types.Batch) error {
 	if c.store == nil {
 		c.store = space.NewStore()
 	}
-	chunk := types.NewBatch(packedColumn)
-	fillChunk(chunk, c.tail)
-	stored, err := c.store.Add(chunk)
-	c.chunks, c.tail, c.tailBytes = append(c.chunks, stored), nil, 0
+	stored, err := c.store.Add(b)
+	c.chunks = append(c.chunks, stored)
 	return err
 }
 
-func fillChunk(chunk *types.Batch, packed []string) {
-	chunk.Reset()
-	for _, row := range packed {
-		chunk.Columns[0].Append(types.NewStr(row))
+// takeTail moves the tail's rows into a batch, in place of what that held.
+func (c *contents) takeTail(b *types.Batch) {
+	b.Reset()
+	var row []types.Value
+	for _, packed := range c.tail {
+		row = types.Unpack(row[:0], packed)
+		b.AppendRow(row)
 	}
-	chunk.Len = len(packed)
+	c.tail, c.tailBytes = nil, 0
 }
 
-func (c contents) read(places []int) types.Rows {
-	return &rows{rest: c, places: places, chunk: types.NewBatch(packedColumn)}
-}
+func (c contents) read() types.Rows { return &rows{rest: c} }
 
-type rows struct {
-	rest   contents
-	places []int
-	// chunk is the one being read, and next its first row that has not been given.
-	chunk *types.Batch
-	next  int
-}
+type rows struct{ rest contents }
 
 func (r *rows) Next(b *types.Batch) error {
-	b.Reset()
-	for row := []types.Value(nil); !b.Full(); r.next, b.Len = r.next+1, b.Len+1 {
-		if r.next == r.chunk.Len {
-			if err := r.advance(); types.IsEnd(err) && b.Len > 0 {
-				return nil
-			} else if err != nil {
-				return err
-			}
-		}
-		row = types.Unpack(row[:0], string(r.chunk.Columns[0].Bytes(r.next)))
-		for i, place := range r.places {
-			b.Columns[i].Append(row[place])
-		}
-	}
-	return nil
-}
-
-func (r *rows) advance() (err error) {
 	switch {
 	case len(r.rest.chunks) > 0:
-		err = r.rest.chunks[0].Load(r.chunk)
+		next := r.rest.chunks[0]
 		r.rest.chunks = r.rest.chunks[1:]
+		return next.Load(b)
 	case len(r.rest.tail) > 0:
-		fillChunk(r.chunk, r.rest.tail)
-		r.rest.tail = nil
-	default:
-		return io.EOF
+		r.rest.takeTail(b)
+		return nil
 	}
-	r.next = 0
-	return err
+	b.Reset()
+	return io.EOF
 }
 
 func (*rows) Close() error { return nil }

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/exec"
 	"github.com/pgweave/pgweave/exec/spill"
+	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/planner/stmt"
@@ -81,7 +83,7 @@ func (ts *Set) Served(schema, owner string) (tables []*catalog.Table) {
 		tables = append(tables, &catalog.Table{
 			Name: catalog.Name{Schema: schema, Table: t.Name.Table}, Columns: t.Columns, Rows: float64(t.count),
 			Local: func(_ context.Context, r catalog.Request) (types.Rows, error) {
-				return t.read(r.Columns), nil
+				return exec.Pick(t.read(), t.columnTypes(), r.Columns), nil
 			},
 		})
 	}
@@ -106,28 +108,56 @@ func (ts *Set) CheckRoom() error {
 	return nil
 }
 
+// An Adder takes the rows of a batch from first up to, but without, end. It neither changes nor keeps the batch.
+type Adder func(b *types.Batch, first, end int) error
+
 // Insert gives the set with all the rows that produce adds to a table, and counts them. If it fails, it gives the set as it was.
-// add may change its row, and does not keep it.
-func (ts *Set) Insert(t Table, space *spill.Space, produce func(add func(row []types.Value) error) error) (_ *Set, count int64, err error) {
-	before := t.count
-	var packed []byte
-	err = produce(func(row []types.Value) (err error) {
-		for i, column := range t.Columns {
-			if row[i], err = types.Assign(column.Type, row[i]); err != nil {
-				return err
-			}
-			if column.NotNull && row[i].IsNull() {
-				return sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, column.Name, t.Name.Table)
-			}
+func (ts *Set) Insert(t Table, space *spill.Space, produce func(Adder) error) (_ *Set, count int64, err error) {
+	before, fitted := t.count, types.NewBatch(t.columnTypes())
+	err = produce(func(b *types.Batch, first, end int) error {
+		if err := t.fit(fitted, b, first, end); err != nil {
+			return err
 		}
-		packed = types.AppendPacked(packed[:0], row...)
-		return t.add(space, string(packed))
+		return t.add(space, fitted)
 	})
-	if err == nil && t.tailBytes > longestTail {
-		err = t.storeTail(space)
-	}
 	if err != nil {
 		return ts, 0, err
 	}
 	return ts.With(t), t.count - before, nil
+}
+
+func (t Table) columnTypes() []types.Type {
+	return lists.Map(t.Columns, func(c catalog.Column) types.Type { return c.Type })
+}
+
+// fit fills a batch of the table's types with some rows of another, as an INSERT assigns them.
+func (t Table) fit(fitted, b *types.Batch, first, end int) error {
+	if first == 0 && end == b.Len && t.takesAsItIs(b) {
+		types.CopyBatch(fitted, b)
+		return nil
+	}
+	fitted.Reset()
+	for row := first; row < end; row++ {
+		for i, column := range t.Columns {
+			value, err := types.Assign(column.Type, b.Columns[i].Value(row))
+			if err != nil {
+				return err
+			}
+			if column.NotNull && value.IsNull() {
+				return sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, column.Name, t.Name.Table)
+			}
+			fitted.Columns[i].Append(value)
+		}
+		fitted.Len++
+	}
+	return nil
+}
+
+func (t Table) takesAsItIs(b *types.Batch) bool {
+	for i, column := range t.Columns {
+		if v := &b.Columns[i]; v.Type != column.Type || column.NotNull && slices.Contains(v.Nulls, true) {
+			return false
+		}
+	}
+	return true
 }

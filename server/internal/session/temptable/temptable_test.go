@@ -3,6 +3,7 @@ package temptable
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/pgweave/pgweave/catalog"
@@ -24,11 +25,17 @@ func insert(set *Set, t Table, values ...types.Value) (*Set, error) {
 	if found, ok := set.Find(t.Name); ok {
 		t = found
 	}
-	set, _, err := set.Insert(t, space, func(add func([]types.Value) error) (err error) {
-		for i := 0; err == nil && i < len(values); i++ {
-			err = add(values[i : i+1])
+	set, _, err := set.Insert(t, space, func(add Adder) error {
+		for chunk := range slices.Chunk(values, types.BatchRows) {
+			b := types.NewBatch(t.columnTypes())
+			for i := range chunk {
+				b.AppendRow(chunk[i : i+1])
+			}
+			if err := add(b, 0, b.Len); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 	return set, err
 }
@@ -76,7 +83,7 @@ func TestRowsKeepTheirOrderOverChunksUntilSpaceEnds(t *testing.T) {
 		}
 		grown, err := insert(set, x, values...)
 		if err != nil {
-			if grown != set || !sqlerr.Is(err, sqlerr.ConfigurationLimitExceeded) || count < chunkBytes/rowOverhead {
+			if grown != set || !sqlerr.Is(err, sqlerr.ConfigurationLimitExceeded) || count < 4*types.BatchRows {
 				t.Errorf("%d rows gave %v", count, err)
 			}
 			break
