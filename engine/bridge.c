@@ -13,6 +13,7 @@ void duckdb_table_function_add_parameter(void *function, void *type);
 void duckdb_table_function_set_extra_info(void *function, uintptr_t data, void *destroy);
 void duckdb_table_function_set_bind(void *function, void (*bind)(void *));
 void duckdb_table_function_set_init(void *function, void (*init)(void *));
+void duckdb_table_function_set_local_init(void *function, void (*init)(void *));
 void duckdb_table_function_set_function(void *function, void (*scan)(void *, void *));
 int duckdb_register_table_function(void *connection, void *function);
 
@@ -53,6 +54,7 @@ bool pgweave_register_input(void *connection, const char *name, void *place_type
 	duckdb_table_function_set_extra_info(function, engine, NULL);
 	duckdb_table_function_set_bind(function, pgweaveBindInput);
 	duckdb_table_function_set_init(function, pgweaveInitInput);
+	duckdb_table_function_set_local_init(function, pgweaveInitCursor);
 	duckdb_table_function_set_function(function, pgweaveScanInput);
 	int failed = duckdb_register_table_function(connection, function);
 	duckdb_destroy_table_function(&function);

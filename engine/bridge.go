@@ -68,15 +68,23 @@ func pgweaveBindInput(pointer unsafe.Pointer) {
 func pgweaveInitInput(pointer unsafe.Pointer) {
 	if in := lookup[input](C.duckdb_init_get_bind_data(pointer)); in != nil {
 		C.duckdb_init_set_init_data(pointer, C.uintptr_t(in.scans.Add(1)), nil)
+		duckdb.InitSetMaxThreads(duckdb.InitInfo{Ptr: pointer}, duckdb.IdxT(max(in.execution.engine.options.threads, 1)))
+	}
+}
+
+//export pgweaveInitCursor
+func pgweaveInitCursor(pointer unsafe.Pointer) {
+	if in := lookup[input](C.duckdb_init_get_bind_data(pointer)); in != nil {
+		C.duckdb_init_set_init_data(pointer, C.uintptr_t(in.newCursor().handle), nil)
 	}
 }
 
 //export pgweaveScanInput
 func pgweaveScanInput(pointer, chunk unsafe.Pointer) {
 	message := noStatement
-	if in := lookup[input](C.duckdb_function_get_bind_data(pointer)); in != nil {
+	if c := lookup[cursor](C.duckdb_function_get_local_init_data(pointer)); c != nil {
 		scan := uint64(C.duckdb_function_get_init_data(pointer))
-		message = in.execution.runCallback(func() error { return in.fill(scan, duckdb.DataChunk{Ptr: chunk}) })
+		message = c.execution.runCallback(func() error { return c.fill(scan, duckdb.DataChunk{Ptr: chunk}) })
 	}
 	if message != "" {
 		duckdb.FunctionSetError(duckdb.FunctionInfo{Ptr: pointer}, message)
@@ -230,3 +238,13 @@ func assignStrings(vector duckdb.Vector, at int, data []byte, start int64, ends 
 func resizeLists(vector duckdb.Vector, size int) bool {
 	return bool(C.pgweave_resize_lists(vector.Ptr, C.uint64_t(size)))
 }
+
+// A taskQueue has the tasks of an instance's statements that no thread has taken.
+type taskQueue struct{ state unsafe.Pointer }
+
+func newTaskQueue(db duckdb.Database) taskQueue { return taskQueue{C.duckdb_create_task_state(db.Ptr)} }
+
+// runOne runs a task to its end, and reports whether there was one. It leaves a task that pauses for the next.
+func (q taskQueue) runOne() bool { return C.duckdb_execute_n_tasks_state(q.state, 1) > 0 }
+
+func (q taskQueue) close() { C.duckdb_destroy_task_state(q.state) }

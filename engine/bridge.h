@@ -35,5 +35,10 @@ uintptr_t duckdb_bind_get_extra_info(void *info);
 uintptr_t duckdb_init_get_bind_data(void *info);
 uintptr_t duckdb_function_get_bind_data(void *info);
 uintptr_t duckdb_function_get_init_data(void *info);
+uintptr_t duckdb_function_get_local_init_data(void *info);
 uintptr_t duckdb_scalar_function_bind_get_extra_info(void *info);
 uintptr_t duckdb_scalar_function_get_bind_data(void *info);
+
+void *duckdb_create_task_state(void *database);
+uint64_t duckdb_execute_n_tasks_state(void *state, uint64_t most);
+void duckdb_destroy_task_state(void *state);

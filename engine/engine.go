@@ -3,9 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -30,16 +32,22 @@ type Options struct {
 	Scratch string
 	// Streams must be set if an engine with a Folder also reads Inputs. It makes the engine single-threaded.
 	Streams bool
+
+	// threads is set for the parallel instance of another engine.
+	threads int
 }
 
 // An Engine is one DuckDB instance. Statements run on it concurrently and share its memory. An engine that reads Inputs
-// has no worker threads: each statement runs on the thread that reads its rows.
+// has no worker threads: each statement runs on the thread that reads its rows, or on a second, parallel instance.
 type Engine struct {
 	db       duckdb.Database
 	handle   handle
 	spillDir string
+	options  Options
 	isSerial bool
-	budget   *budget.Budget
+	// helpers is nil except in a parallel instance.
+	helpers *helpers
+	budget  *budget.Budget
 	// wasBusy says whether statements were running at the last call of Use. Only Use touches it.
 	wasBusy bool
 
@@ -49,6 +57,11 @@ type Engine struct {
 		// idle holds the connections that can be reused, least recently used first.
 		idle   []connection
 		closed bool
+	}
+	parallel struct {
+		sync.Mutex
+		engine   *Engine
+		isClosed bool
 	}
 	functions struct {
 		sync.Mutex
@@ -63,7 +76,7 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.IOError, "could not make the engine's temporary folder: %w", err)
 	}
-	e := &Engine{spillDir: spillDir, budget: cmp.Or(options.Budget, budget.New(budget.Default))}
+	e := &Engine{options: options, spillDir: spillDir, budget: cmp.Or(options.Budget, budget.New(budget.Default))}
 	e.handle = newHandle(e)
 	e.executions.byConnection = map[uint64]*execution{}
 	e.functions.registered = map[string]bool{}
@@ -99,11 +112,11 @@ func (e *Engine) start(options Options) error {
 		"disable_database_invalidation": "true",
 		"temp_directory":                e.spillDir,
 	}
-	e.isSerial = (options.Database == "" && options.Folder == "") || options.Streams
-	if e.isSerial {
-		// With worker threads, the statement's own thread would spin while a worker waits for an Input. An Input has
-		// only one reader, so little is lost.
-		settings["threads"] = "1"
+	if (options.Database == "" && options.Folder == "") || options.Streams {
+		// DuckDB divides the work for so many threads, and starts none of them itself.
+		threads := strconv.Itoa(max(options.threads, 1))
+		settings["threads"], settings["external_threads"] = threads, threads
+		e.isSerial = options.threads <= 1
 		// A filter or a join would gather its small chunks into one of 2,048 rows, however wide those are.
 		settings["enable_caching_operators"] = "false"
 	}
@@ -118,6 +131,9 @@ func (e *Engine) start(options Options) error {
 	var message string
 	if duckdb.OpenExt(options.Database, &e.db, config, &message) != duckdb.StateSuccess {
 		return translate(message)
+	}
+	if options.threads > 1 {
+		e.helpers = newHelpers(e.db, options.threads)
 	}
 	r, err := e.connect(context.Background(), &Statement{})
 	if err != nil {
@@ -190,9 +206,12 @@ func (e *Engine) Close() error {
 	for _, s := range e.executions.idle {
 		s.close()
 	}
+	if e.helpers != nil {
+		e.helpers.close()
+	}
 	duckdb.Close(&e.db)
 	e.handle.drop()
-	return os.RemoveAll(e.spillDir)
+	return errors.Join(e.closeParallel(), os.RemoveAll(e.spillDir))
 }
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "terminating statement because the engine is closed")
@@ -200,7 +219,7 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "terminating statement because 
 // Query starts a statement. Its rows are computed as they are read, and ctx lasts until the Rows is closed.
 // The first error ends the statement; one that came from Go is returned as it is.
 func (e *Engine) Query(ctx context.Context, s *Statement) (types.Rows, error) {
-	r, err := e.connect(ctx, s)
+	r, err := e.engineFor(s).connect(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -25,7 +24,7 @@ type execution struct {
 	handle     handle
 	inputs     []*input
 	aggregates []*aggregateCall
-	worker     budget.Worker
+	activity   activity
 
 	// The cause of ctx is the statement's first error.
 	ctx    context.Context
@@ -52,7 +51,7 @@ type execution struct {
 
 func newExecution(ctx context.Context, e *Engine, s *Statement, own connection) *execution {
 	r := &execution{
-		engine: e, statement: s, connection: own, worker: budget.WorkerOf(ctx),
+		engine: e, statement: s, connection: own, activity: activity{worker: budget.WorkerOf(ctx)},
 		planned: make(chan struct{}), interrupted: make(chan struct{}),
 	}
 	r.handle = newHandle(r)
@@ -62,9 +61,7 @@ func newExecution(ctx context.Context, e *Engine, s *Statement, own connection) 
 		if i == len(r.inputHandles) {
 			r.inputHandles = append(r.inputHandles, newHandle(nil))
 		}
-		in := &input{Input: source, execution: r, handle: r.inputHandles[i]}
-		handles.Store(in.handle, in)
-		r.inputs = append(r.inputs, in)
+		r.inputs = append(r.inputs, newInput(r, source, r.inputHandles[i]))
 	}
 	context.AfterFunc(r.ctx, func() {
 		r.stopped.Store(true)
@@ -82,11 +79,11 @@ func (r *execution) step(do func() error) error {
 		return r.outcome
 	}
 	var err error
-	r.worker.BeginWork(r.ctx)
+	r.activity.enter(r.ctx)
 	if r.ctx.Err() == nil {
 		err = do()
 	}
-	r.worker.EndWork()
+	r.activity.leave(r.ctx)
 	// An interrupted result can look complete, so a canceled context overrides whatever DuckDB returned.
 	if r.ctx.Err() != nil {
 		err = hideEOF(context.Cause(r.ctx))
@@ -125,12 +122,17 @@ func (r *execution) prepare() error {
 	if strings.IndexByte(s.SQL, 0) >= 0 {
 		return errNUL
 	}
-	// DuckDB returns no row until its streaming buffer is full, so keep the buffer small.
-	if !r.hasSmallBuffer {
-		if err := r.execute("SET max_streaming_buffer_size = '1KB'"); err != nil {
+	// DuckDB returns no row until its streaming buffer is full, so keep the buffer small. A parallel statement has read its
+	// Inputs by then, and its threads need room to work ahead.
+	if !r.hasBufferSize {
+		size := "1KB"
+		if r.engine.helpers != nil {
+			size = "1MB"
+		}
+		if err := r.execute("SET max_streaming_buffer_size = " + Quote(size)); err != nil {
 			return err
 		}
-		r.hasSmallBuffer = true
+		r.hasBufferSize = true
 	}
 	if s.Zone != "" {
 		if err := r.execute("SET SESSION TimeZone = " + Quote(s.Zone)); err != nil {
@@ -165,7 +167,7 @@ func (r *execution) submit() error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	if r.statement.Yields {
+	if r.statement.Yields || r.engine.helpers != nil {
 		if err := r.awaitFirstRow(pending); err != nil {
 			return err
 		}
@@ -175,19 +177,6 @@ func (r *execution) submit() error {
 		return r.errorFor(duckdb.ResultError(r.result))
 	}
 	return r.checkColumns()
-}
-
-func (r *execution) awaitFirstRow(pending duckdb.PendingResult) error {
-	for {
-		switch duckdb.PendingExecuteTask(pending) {
-		case duckdb.PendingStateResultReady:
-			return nil
-		case duckdb.PendingStateError:
-			return r.errorFor(duckdb.PendingError(pending))
-		case duckdb.PendingStateNoTasksAvailable:
-			time.Sleep(time.Millisecond)
-		}
-	}
 }
 
 func (r *execution) checkColumns() error {
@@ -242,6 +231,9 @@ func (r *execution) fetch(b *types.Batch) (err error) {
 
 func (r *execution) fetchChunk() error {
 	if r.chunk = duckdb.FetchChunk(*r.result); r.chunk.Ptr != nil {
+		if h := r.engine.helpers; h != nil {
+			h.start()
+		}
 		return r.unread.open(r.chunk, 0, r.statement.Columns)
 	}
 	if message := duckdb.ResultError(r.result); message != "" {
@@ -294,7 +286,7 @@ func (r *execution) finish(outcome error) {
 	}
 	r.readers.Wait()
 	for _, in := range r.inputs {
-		in.handle.drop()
+		in.drop()
 	}
 	for _, call := range r.aggregates {
 		call.handle.drop()

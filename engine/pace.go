@@ -2,6 +2,8 @@ package engine
 
 import (
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/pgweave/pgweave/pg/types"
 )
@@ -12,11 +14,13 @@ import (
 // It goes by what the engines have allocated since the last chunk. Other statements add to that, which does no harm
 // beyond a few chunks that are smaller than they need be.
 type pace struct {
+	mu sync.Mutex // guards the fields below
 	// limit is the most rows for the next chunk, or 0 before the first.
 	limit int
 	// sent is the rows of the last chunk, and allocated what allocatedByEngines gave just after it.
 	sent      int
 	allocated int64
+	sentAt    time.Time
 }
 
 const (
@@ -28,6 +32,8 @@ const (
 // next gives the most rows for a chunk. If mayWiden is set, the first has only one, and the next ones grow quickly.
 func (p *pace) next(mayWiden bool) int {
 	const growth = 16
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.limit == 0 {
 		if p.limit = chunkRows; mayWiden {
 			p.limit = 1
@@ -41,7 +47,25 @@ func (p *pace) next(mayWiden bool) int {
 	return p.limit
 }
 
-func (p *pace) note(sent int) { p.sent, p.allocated = sent, allocatedByEngines() }
+func (p *pace) note(sent int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sent, p.allocated, p.sentAt = sent, allocatedByEngines(), time.Now()
+}
+
+// isSlowed reports whether the last chunk was kept small.
+func (p *pace) isSlowed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.limit > 0 && p.limit < chunkRows
+}
+
+// isMoving reports whether a chunk was handed over in the last stretch of time.
+func (p *pace) isMoving(within time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.sentAt) < within
+}
 
 // makesLongValues reports whether a statement calls a Go function whose results can be of any length.
 func makesLongValues(s *Statement) bool {

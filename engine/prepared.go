@@ -22,8 +22,8 @@ type connection struct {
 	key string
 	// inputHandles are the handles that the prepared statement's scans were bound to. The next execution points them at
 	// its own inputs.
-	inputHandles   []handle
-	hasSmallBuffer bool
+	inputHandles  []handle
+	hasBufferSize bool
 }
 
 // reuseKey returns a key that is equal for statements which can share a prepared plan, or "" if s must be prepared each

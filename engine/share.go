@@ -16,9 +16,7 @@ var useQuery = &Statement{
 // Use implements budget.Member. It queries DuckDB only while statements are running, and once more after the last has
 // ended.
 func (e *Engine) Use(ctx context.Context) (budget.Use, bool) {
-	e.executions.Lock()
-	statements := len(e.executions.byConnection)
-	e.executions.Unlock()
+	statements := e.statements()
 	if statements == 0 && !e.wasBusy {
 		return budget.Use{}, false
 	}

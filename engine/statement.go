@@ -33,6 +33,9 @@ type Statement struct {
 	Zone string
 	// ManySubqueries has DuckDB plan correlated subqueries without turning them into CTEs, which takes it exponential time.
 	ManySubqueries bool
+	// Parallel lets several threads run the statement. Its answer must not rest on the order of an Input's rows, and it must
+	// need all of them before its first row: later, DuckDB would spin while another thread waits for an Input.
+	Parallel bool
 	// Yields makes the calling thread sleep instead of spinning while DuckDB's workers compute the first row. That
 	// frees a core, and may add a millisecond.
 	Yields bool

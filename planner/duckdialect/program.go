@@ -60,6 +60,7 @@ func Compile(env *fn.Env, root plan.Node, columns []*plan.Column) (statement *en
 		return nil, nil, err
 	}
 	p.statement.SQL, p.statement.Columns = written.WithCTEs(p.stored), written.Types
+	p.statement.Parallel = mayRunInParallel(root)
 	return &p.statement, p.leaves, nil
 }
 

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pgweave/pgweave/pg/types"
+)
+
+// inParallel marks a statement as one that is worth several threads.
+func inParallel(t testing.TB, s *Statement) *Statement {
+	t.Helper()
+	if cores < 2 {
+		t.Skip("there is one core")
+	}
+	s.Parallel, s.Inputs[0].Rows = true, 1e7
+	return s
+}
+
+// meeting is a function that returns only once two threads are in it together.
+func meeting() Scalar {
+	var arrived atomic.Int64
+	met := make(chan struct{})
+	return Scalar{Args: []types.Type{bigint}, Result: bigint, Volatile: true, Eval: func(args []types.Value) (types.Value, error) {
+		if arrived.Add(1) == 2 {
+			close(met)
+		}
+		select {
+		case <-met:
+			return args[0], nil
+		case <-time.After(time.Minute):
+			return types.Null, errors.New("no second thread came")
+		}
+	}}
+}
+
+func mustUseTwoThreads(t *testing.T, e *Engine) {
+	t.Helper()
+	const rows = 100_000
+	meet, in := meeting(), counting(rows)
+	s := inParallel(t, reading("SELECT sum("+ScalarSQL(0, meet, []string{"c0"})+")::BIGINT FROM $0", nil, in))
+	s.Scalars = []Scalar{meet}
+	if got := mustCount(t, e, s); got != rows*(rows-1)/2 || in.opened.Load() != 1 || in.closed.Load() != 1 {
+		t.Errorf("got %d after %d opens and %d closes", got, in.opened.Load(), in.closed.Load())
+	}
+}
+
+func TestStalledInputsHoldNoHelper(t *testing.T) {
+	e := open(t, Options{})
+	ctx, cancel := context.WithCancel(t.Context())
+	var stalled sync.WaitGroup
+	for range parallelAtOnce - 1 {
+		in, waiting := blocked()
+		s := inParallel(t, reading("SELECT count(*) FROM $0", nil, in))
+		stalled.Go(func() {
+			if _, err := e.Collect(ctx, s); !errors.Is(err, context.Canceled) || in.closed.Load() != 1 {
+				t.Errorf("got %v after %d closes", err, in.closed.Load())
+			}
+		})
+		<-waiting
+		for computing.Load() > 0 {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	mustUseTwoThreads(t, e)
+	cancel()
+	stalled.Wait()
+}
+
+func TestParallelSortKeepsItsOrder(t *testing.T) {
+	const rows = 400_000
+	s := inParallel(t, reading("SELECT c0 FROM $0 ORDER BY c0 DESC OFFSET 10", []types.Type{bigint}, counting(rows)))
+	got := mustCollect(t, open(t, Options{}), s)
+	if len(got) != rows-10 {
+		t.Fatalf("%d rows", len(got))
+	}
+	for i, row := range got {
+		if row[0].Int() != int64(rows-11-i) {
+			t.Fatalf("row %d is %d", i, row[0].Int())
+		}
+	}
+}
+
+func TestParallelInputThatBreaksIsAnError(t *testing.T) {
+	broken, in := errors.New("broken"), counting(100_000)
+	next := in.next
+	in.next = func(ctx context.Context, b *types.Batch) error {
+		if next(ctx, b) != nil {
+			return broken
+		}
+		return nil
+	}
+	s := inParallel(t, reading("SELECT count(*) FROM $0 JOIN $1 USING (c0)", nil, in, counting(5000)))
+	if _, err := open(t, Options{}).Collect(t.Context(), s); !errors.Is(err, broken) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A recording is rows that were made once, and can be read any number of times.
+type recording []*types.Batch
+
+func record(b *testing.B, s *stream) (batches recording) {
+	b.Helper()
+	for {
+		batch := types.NewBatch(s.columns)
+		if s.Next(batch) != nil {
+			return batches
+		}
+		batches = append(batches, batch)
+	}
+}
+
+func (r recording) play() *stream {
+	return &stream{columns: types.ColumnsOf(r[0]), next: func(_ context.Context, b *types.Batch) error {
+		if len(r) == 0 {
+			return io.EOF
+		}
+		types.CopyBatch(b, r[0])
+		r = r[1:]
+		return nil
+	}}
+}
+
+// BenchmarkCores gives how many times as fast a join and aggregate runs on all cores as on one.
+func BenchmarkCores(b *testing.B) {
+	const sales, customers, spread = 4_000_000, 200_000, 7919
+	facts := record(b, generated([]types.Type{bigint, types.Date.Type(), types.Decimal(10, 2)}, sales, func(i int) []types.Value {
+		return []types.Value{types.NewInt(int64(i * spread % customers * spread)), types.NewInt(int64(i % 365)), types.NewStr("12.50")}
+	}))
+	dimension := record(b, generated([]types.Type{bigint, text}, customers, func(i int) []types.Value {
+		return []types.Value{types.NewInt(int64(i * spread)), types.NewStr(fmt.Sprint("the segment of number ", i%40))}
+	}))
+	e := open(b, Options{})
+	run := func(isParallel bool) time.Duration {
+		s := inParallel(b, reading("SELECT sum(n)::BIGINT FROM (SELECT count(*) n, sum(s.c2) total FROM $0 s JOIN $1 c USING (c0) GROUP BY c.c1, s.c1) "+
+			"WHERE total > 0", nil, facts.play(), dimension.play()))
+		s.Parallel, s.Inputs[1].Rows = isParallel, customers
+		began := time.Now()
+		if got := mustCount(b, e, s); got != sales {
+			b.Fatalf("counted %d rows", got)
+		}
+		return time.Since(began)
+	}
+	run(true)
+	var one, all time.Duration
+	for b.Loop() {
+		one, all = one+run(false), all+run(true)
+	}
+	b.ReportMetric(one.Seconds()/all.Seconds(), "times-as-fast")
+}
