@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"sync"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -59,22 +58,15 @@ type aggregateCall struct {
 	compact   fn.Compact
 	wordCount int
 
-	mu         sync.Mutex // guards the fields below
-	mergers    []fn.Merger
-	freePlaces []uint64
-	// unsettled is the bytes by which the mergers have grown since the statement's Memory was last told.
-	unsettled int
+	mergers mergerTable
 }
-
-// placeBytes is what a merger's entries in mergers and freePlaces take, with the room by which those grow.
-const placeBytes = 48
 
 func (c *aggregateCall) isCompact(s *state) bool { return c.compact != nil && s.place == 0 }
 
 // view returns a Merger that has a state's rows, and must not be changed.
 func (c *aggregateCall) view(s *state) fn.Merger {
 	if s.place != 0 {
-		return c.mergers[s.place-1]
+		return *c.mergers.at(s.place)
 	}
 	m := c.New()
 	if c.compact != nil {
@@ -83,49 +75,34 @@ func (c *aggregateCall) view(s *state) fn.Merger {
 	return m
 }
 
-// merger returns the Merger that has a state's rows from now on.
-func (c *aggregateCall) merger(s *state) fn.Merger {
-	m := c.view(s)
-	if s.place != 0 {
-		return m
+// merger returns the Merger that has a state's rows from now on, and the part of its Size that has been charged. That is
+// negative for a new one, whose place has yet to be charged too.
+func (c *aggregateCall) merger(s *state) (m fn.Merger, charged int) {
+	if m = c.view(s); s.place != 0 {
+		return m, m.Size()
 	}
-	c.unsettled += placeBytes + m.Size()
-	if last := len(c.freePlaces) - 1; last >= 0 {
-		s.place, c.freePlaces = c.freePlaces[last], c.freePlaces[:last]
-		c.mergers[s.place-1] = m
-	} else {
-		c.mergers = append(c.mergers, m)
-		s.place = uint64(len(c.mergers))
-	}
-	return m
+	s.place = c.mergers.add(m)
+	return m, -placeBytes
 }
 
-func (c *aggregateCall) settle() error {
-	memory := c.execution.statement.Memory
-	if memory == nil || c.unsettled == 0 {
-		return nil
+// settle tells the statement's Memory by how many bytes the mergers have grown. A failure ends the statement.
+func (c *aggregateCall) settle(grown int) error {
+	if memory := c.execution.statement.Memory; memory != nil && grown != 0 {
+		return memory.Keep(grown)
 	}
-	err := memory.Keep(c.unsettled)
-	if err == nil {
-		c.unsettled = 0
-	}
-	return err
+	return nil
 }
 
 func (c *aggregateCall) destroy(states []*state) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	freed := 0
 	for _, s := range states {
 		if s.call == c.handle && s.place != 0 {
-			c.unsettled -= placeBytes + c.mergers[s.place-1].Size()
-			c.mergers[s.place-1] = nil
-			c.freePlaces = append(c.freePlaces, s.place)
+			freed += placeBytes + c.view(s).Size()
+			c.mergers.remove(s.place)
 			*s = state{}
 		}
 	}
-	if c.unsettled < 0 {
-		_ = c.settle() // giving back cannot fail
-	}
+	_ = c.settle(-freed) // giving back cannot fail
 }
 
 func (c *aggregateCall) update(chunk duckdb.DataChunk, states []*state) error {
@@ -134,8 +111,6 @@ func (c *aggregateCall) update(chunk duckdb.DataChunk, states []*state) error {
 	if err := f.open(chunk, c.Args); err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	for len(states) > 0 {
 		count, err := f.load(c.execution)
 		if err != nil {
@@ -150,6 +125,7 @@ func (c *aggregateCall) update(chunk duckdb.DataChunk, states []*state) error {
 }
 
 func (c *aggregateCall) add(f *frame, states []*state) error {
+	grown := 0
 	for row, s := range states {
 		s.call = c.handle
 		if c.isCompact(s) && c.compact.AddTo(s.words(c.wordCount), f.sharedRow(row)) {
@@ -158,19 +134,17 @@ func (c *aggregateCall) add(f *frame, states []*state) error {
 		if c.execution.stopped.Load() {
 			return c.execution.ctx.Err()
 		}
-		m := c.merger(s)
-		before := m.Size()
+		m, charged := c.merger(s)
 		if err := m.Add(f.ownRow(row)); err != nil {
 			return err
 		}
-		c.unsettled += m.Size() - before
+		grown += m.Size() - charged
 	}
-	return c.settle()
+	return c.settle(grown)
 }
 
 func (c *aggregateCall) combine(from, into []*state) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	grown := 0
 	for i, other := range from {
 		s := into[i]
 		s.call = c.handle
@@ -180,19 +154,16 @@ func (c *aggregateCall) combine(from, into []*state) error {
 		if c.execution.stopped.Load() {
 			return c.execution.ctx.Err()
 		}
-		m := c.merger(s)
-		before := m.Size()
+		m, charged := c.merger(s)
 		m.Merge(c.view(other))
-		c.unsettled += m.Size() - before
+		grown += m.Size() - charged
 	}
-	return c.settle()
+	return c.settle(grown)
 }
 
 func (c *aggregateCall) finalize(states []*state, result duckdb.Vector, at int) error {
 	f := frames.Get().(*frame)
 	defer f.release()
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	return f.produce(c.execution, result, c.Result, at, len(states), func(row int) (types.Value, error) {
 		if states[row].call == 0 {
 			return types.Null, nil

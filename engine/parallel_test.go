@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -99,6 +100,25 @@ func TestParallelInputThatBreaksIsAnError(t *testing.T) {
 	s := inParallel(t, reading("SELECT count(*) FROM $0 JOIN $1 USING (c0)", nil, in, counting(5000)))
 	if _, err := open(t, Options{}).Collect(t.Context(), s); !errors.Is(err, broken) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestParallelAggregatesCombineTheirStates(t *testing.T) {
+	e := open(t, Options{})
+	for _, shape := range []string{
+		"@ FROM $0", "@ FROM $0 GROUP BY c0 % 7", "@ FROM $0 GROUP BY c0 % 50000",
+		"@ OVER (ORDER BY c0 ROWS 70 PRECEDING) FROM $0", "@ OVER (PARTITION BY c0 % 7) FROM $0",
+	} {
+		var checksums [2]int64
+		for i, call := range []string{AggregateSQL(0, total(0), []string{"c0"}), "sum(c0)"} {
+			sql := "SELECT sum(hash(x::BIGINT) >> 32)::BIGINT FROM (SELECT " + strings.Replace(shape, "@", call, 1) + ") q(x)"
+			s := inParallel(t, reading(sql, nil, counting(200_000)))
+			s.Aggregates = []Aggregate{total(0)}
+			checksums[i] = mustCount(t, e, s)
+		}
+		if checksums[0] != checksums[1] {
+			t.Errorf("the sums differ in %s", shape)
+		}
 	}
 }
 

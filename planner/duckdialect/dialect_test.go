@@ -26,3 +26,13 @@ func TestEngineDialect(t *testing.T) {
 func TestSourceDialect(t *testing.T) {
 	plantest.DialectIn(t, "testdata/source", plantest.ColumnOfEachType(), plantest.Variant{Dialect: duckdialect.Source()})
 }
+
+func TestWhichPlansMayRunInParallel(t *testing.T) {
+	plantest.Run(t, "testdata/parallel.txt", func(p *planner.Plan) ([]string, error) {
+		statement, _, err := duckdialect.Compile(&fn.Env{Context: t.Context()}, p.Node, p.Columns)
+		if err != nil || !statement.Parallel {
+			return []string{"one thread"}, err
+		}
+		return []string{"parallel"}, nil
+	})
+}

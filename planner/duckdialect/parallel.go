@@ -30,7 +30,7 @@ func (r reader) throughJoin() reader {
 
 // mayRunInParallel reports whether a plan meets the terms of engine.Statement.Parallel. These do not:
 //
-//	SELECT array_agg(id) FROM (SELECT id FROM t ORDER BY id) s   -- the array would be out of order
+//	SELECT array_agg(n) FROM generate_series(1, 1000000) n       -- the array would be out of order
 //	SELECT sum(10 / n) FROM (SELECT n FROM t LIMIT 5) s          -- which rows count would change from run to run
 //	SELECT * FROM t JOIN u USING (id)                            -- rows go out while t is being read
 func mayRunInParallel(root plan.Node) bool {
@@ -56,10 +56,11 @@ func (c threadCheck) allows(n plan.Node, above reader) bool {
 	case *plan.Sort:
 		below, isAllowed = ignoresOrder, above != mixesOrder
 	case *plan.Aggregate:
-		below, isAllowed = ignoresOrder, !slices.ContainsFunc(n.Calls, aggregatesInOrder)
+		// The last digits of a sum of floats depend on the order that a subquery has asked for.
+		below, isAllowed = ignoresOrder, !isSorted(n.Input) && !slices.ContainsFunc(n.Calls, aggregatesInOrder)
 	case *plan.Window:
 		// Without an ORDER BY of their own, users expect the rows in the window's order.
-		isAllowed = above == ignoresOrder && !slices.ContainsFunc(n.Calls, framesInOrder)
+		isAllowed = above == ignoresOrder && !isSorted(n.Input) && !slices.ContainsFunc(n.Calls, framesInOrder)
 	case *plan.With:
 		if _, isKnown := c[n.CTE]; !isKnown {
 			c[n.CTE] = c.allows(n.Definition.Node, mixesOrder)
