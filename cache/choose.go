@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/pgweave/pgweave/cache/internal/shape"
@@ -78,6 +79,17 @@ func (u *cacheUse) Choose(ctx context.Context, request exec.Request) exec.Choice
 }
 
 func (ch *choice) Query() (*plan.Query, exec.Reader) { return ch.query, ch.caches.folder }
+
+func (ch *choice) Name() string {
+	root := ch.query.Branch()
+	// The shape names each version's view or replica, but not the keys that it may have lost.
+	var keys []string
+	for _, table := range plan.Tables(root.Node) {
+		keys = append(keys, strconv.Itoa(len(table.Unique)))
+	}
+	sum := shape.Of(root.Node, root.Columns).With(keys...)
+	return string(sum[:])
+}
 
 func (ch *choice) Notes() []string { return ch.notes }
 

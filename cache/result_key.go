@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgweave/pgweave/cache/internal/shape"
 	"github.com/pgweave/pgweave/exec"
+	"github.com/pgweave/pgweave/planner/plan"
 )
 
 // resultKey gives the request's key in the result cache. It is "" where that cache is skipped, and whyNot is for EXPLAIN.
@@ -38,7 +39,7 @@ func (u *cacheUse) resultKey(request exec.Request) (key, whyNot string) {
 	settings.Zone, settings.Now, settings.Names = nil, 0, nil
 	zone, _ := request.Env.Session.Setting("timezone")
 	// The binder has put each user's row filters, masks and attributes into the plan.
-	sum := shape.Of(root.Node, root.Columns).WithValues(request.Params).
+	sum := shape.Of(plan.Arguments(request.Params).Fill(root.Node), root.Columns).
 		With(c.stateOf(request, needs), zone, fmt.Sprint(settings, request.Pushdown), request.Join)
 	// Another user's result may be of a view that lacks this one's write.
 	for _, f := range c.followersOf(needs.Tables) {

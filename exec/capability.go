@@ -66,9 +66,8 @@ func configurationFor(work connectors.Work) configuration {
 func (f *fragment) query(ctx context.Context, conn connectors.Conn, n plan.Node, sql string) (_ *Result, err error) {
 	result := &Result{Types: f.remote.Types}
 	var params *types.Batch
-	if f.remote.Params != nil {
-		params = types.NewBatch(f.remote.Params)
-		params.AppendRow(f.Params)
+	if _, prepares := conn.(connectors.Preparer); prepares && f.remote.Prepared != nil && n == f.remote.Input {
+		sql, params = f.remote.Prepared.SQL, f.remote.Prepared.Arguments
 	}
 	relayer, relays := conn.(connectors.Relayer)
 	pruner, prunes := conn.(plan.Pruner)

@@ -25,6 +25,8 @@ type Caches interface {
 type Choice interface {
 	// Query gives the query as rewritten to read them, and what runs its cached fragments. The query is nil if it reads none.
 	Query() (*plan.Query, Reader)
+	// Name is equal for two choices whose queries are alike and read the same versions, so that one plan serves both.
+	Name() string
 	// Notes say which caches are read, and why others are not.
 	Notes() []string
 	// Evict gives up the damaged files or lost replicas that an error points to, and reports whether there were any.
@@ -129,8 +131,7 @@ func (r Request) withCaches(ctx context.Context) (Request, Choice) {
 		return r, nil
 	}
 	if query, reader := choice.Query(); query != nil {
-		// A kept plan would outlive the versions that it names.
-		r.Query, r.Cached, r.Plans = query, reader, nil
+		r.Query, r.Cached = r.Plans.Variant(r.Query, choice.Name(), query), reader
 	} else {
 		choice.Release()
 	}

@@ -35,6 +35,7 @@ func (c *fakeCaches) Evict(error) bool {
 
 func (*fakeCaches) Explain(exec.Request, exec.Choice) []string { return []string{"Cache: read"} }
 func (c *fakeCaches) Query() (*plan.Query, exec.Reader)        { return c.query, nil }
+func (*fakeCaches) Name() string                               { return "" }
 func (*fakeCaches) Notes() []string                            { return nil }
 func (*fakeCaches) Annotate(err error) error                   { return err }
 func (c *fakeCaches) Release()                                 { c.isHeld = false }

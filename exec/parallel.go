@@ -22,7 +22,7 @@ const parallelShare = 0.01
 
 // divisible gives the scan of a fragment that only filters and projects one table with `parallel_reads`, and else nil.
 func (f *fragment) divisible(n plan.Node) *plan.Scan {
-	if f.Transaction.Holds(f.site.source) || f.remote.Params != nil || len(f.remote.Shipments) > 0 {
+	if f.Transaction.Holds(f.site.source) || f.remote.Prepared != nil || len(f.remote.Shipments) > 0 {
 		return nil
 	}
 	for {

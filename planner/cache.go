@@ -2,25 +2,22 @@ package planner
 
 import (
 	"context"
-	"fmt"
-	"hash/maphash"
+	"encoding/binary"
 	"slices"
 	"strings"
 
-	"github.com/dgraph-io/ristretto/v2"
-
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/catalog/access"
-	"github.com/pgweave/pgweave/pg/builtin"
+	"github.com/pgweave/pgweave/engine/budget"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/planner/internal/parse"
 	"github.com/pgweave/pgweave/planner/plan"
 	"github.com/pgweave/pgweave/planner/stmt"
 )
 
 const (
-	// cachedText is how many bytes of SQL each of the three caches covers. An entry takes some hundred times as much memory as
-	// its text.
-	cachedText = 256 << 10
+	// memoBytes is the most that each of a Cache's memos holds.
+	memoBytes = 16 << 20
 	// longestCached is the longest statement that is cached. Longer ones are mostly lists of values, and are seldom repeated.
 	longestCached = 16 << 10
 )
@@ -28,21 +25,44 @@ const (
 // A Cache keeps the results of parsing, binding and planning, so that a repeated statement skips those steps. Sessions share
 // it. A nil Cache keeps nothing.
 type Cache struct {
-	parsed  memo[string, []stmt.Statement]
-	bound   memo[bindKey, *plan.Query]
+	parsed memo[string, []stmt.Statement]
+	// lifted and templates are described in template.go.
+	lifted    memo[string, []int]
+	templates memo[string, *stmt.Template]
+	bound     memo[bindKey, *plan.Query]
+	variants  memo[variantKey, *plan.Query]
+	slotted   memo[*plan.Query, *slotted]
+	// planned has the plans that were made for certain values, and generic those that serve any. Its entry is nil after a first run.
 	planned memo[planKey, *Plan]
+	generic memo[planKey, *genericPlan]
+}
+
+// An Audience is the sessions to which a query means the same, unless it reads a table of this process. They have one snapshot,
+// and users who are alike. The zero Audience shares nothing.
+type Audience struct {
+	Snapshot catalog.Snapshot
+	Viewer   string
 }
 
 type bindKey struct {
-	query        *stmt.Select
-	snapshot     catalog.Snapshot
-	user         *access.User
-	path, params string
-	settings     types.Settings
+	query    *stmt.Select
+	audience Audience
+	// user is set only where the audience is one session.
+	user               *access.User
+	path, params       string
+	noParams, isLifted bool
+	settings           types.Settings
+}
+
+type variantKey struct {
+	query *plan.Query
+	name  string
 }
 
 type planKey struct {
-	query            *plan.Query
+	query *plan.Query
+	// values has the parameters that are constants in the plan.
+	values           string
 	settings         types.Settings
 	pushdown, noShip bool
 	mayScaleOut      bool
@@ -50,19 +70,26 @@ type planKey struct {
 	revision         int64
 }
 
-// NewCache makes an empty cache, which must be closed.
-func NewCache() *Cache {
-	return &Cache{parsed: newMemo[string, []stmt.Statement](), bound: newMemo[bindKey, *plan.Query](), planned: newMemo[planKey, *Plan]()}
+// NewCache makes an empty cache, which must be closed. It takes at most half of the quota, since two exist during a reload.
+func NewCache(quota *budget.Quota) *Cache {
+	const memos = 8
+	bytes := min(quota.Size()/2/memos, memoBytes)
+	return &Cache{
+		parsed: newMemo[string, []stmt.Statement](quota, bytes), lifted: newMemo[string, []int](quota, bytes),
+		templates: newMemo[string, *stmt.Template](quota, bytes), bound: newMemo[bindKey, *plan.Query](quota, bytes),
+		variants: newMemo[variantKey, *plan.Query](quota, bytes), slotted: newMemo[*plan.Query, *slotted](quota, bytes),
+		planned: newMemo[planKey, *Plan](quota, bytes), generic: newMemo[planKey, *genericPlan](quota, bytes),
+	}
 }
 
-// Close stops the cache's goroutines.
+// Close stops the cache's goroutines, and gives its memory back.
 func (c *Cache) Close() {
-	c.parsed.Close()
-	c.bound.Close()
-	c.planned.Close()
+	for _, m := range []interface{ Close() }{c.parsed, c.lifted, c.templates, c.bound, c.variants, c.slotted, c.planned, c.generic} {
+		m.Close()
+	}
 }
 
-// Parse is the package's Parse.
+// Parse is the package's Parse, except that a query may have a Template in place of its Tree. Only a Cache can bind that.
 func (c *Cache) Parse(sql string) ([]stmt.Statement, error) {
 	if c == nil || len(sql) > longestCached {
 		return Parse(sql)
@@ -70,38 +97,94 @@ func (c *Cache) Parse(sql string) ([]stmt.Statement, error) {
 	if statements, ok := c.parsed.get(sql); ok {
 		return statements, nil
 	}
-	statements, err := Parse(sql)
-	if err == nil {
-		c.parsed.put(sql, statements, len(sql))
+	literals := parse.Literals(sql)
+	if s := c.fromTemplate(sql, literals); s != nil {
+		return []stmt.Statement{s}, nil
+	}
+	statements, err := c.parseWhole(sql)
+	if len(statements) == 1 && literals != nil {
+		if s, ok := statements[0].(*stmt.Select); ok {
+			c.keepTemplate(s, literals)
+		}
 	}
 	return statements, err
 }
 
-// Bind is the package's Bind. The scope's snapshot must be comparable.
-func (c *Cache) Bind(ctx context.Context, s *stmt.Select, scope Scope) (*plan.Query, error) {
+func (c *Cache) parseWhole(sql string) ([]stmt.Statement, error) {
+	statements, err := Parse(sql)
+	if err == nil {
+		c.parsed.put(sql, statements, treeBytes(len(sql)))
+	}
+	return statements, err
+}
+
+// Bind is the package's Bind. The scope's snapshot must be comparable. If literals is not nil, the query has parameters in place
+// of some literals, and must be run with these values.
+func (c *Cache) Bind(ctx context.Context, s *stmt.Select, scope Scope, audience Audience) (_ *plan.Query, literals []types.Value, err error) {
+	if s.Template != nil {
+		if query, literals := c.bindTemplate(ctx, s, scope, audience); query != nil {
+			return query, literals, nil
+		}
+		statements, err := c.parseWhole(s.SQL)
+		if err != nil {
+			return nil, nil, err
+		}
+		s = statements[0].(*stmt.Select)
+	}
+	query, err := c.bind(ctx, s, scope, audience)
+	return query, nil, err
+}
+
+func (c *Cache) bind(ctx context.Context, s *stmt.Select, scope Scope, audience Audience) (*plan.Query, error) {
 	if c == nil || len(s.SQL) > longestCached {
 		return Bind(ctx, s, scope)
 	}
-	key := bindKey{
-		query: s, snapshot: scope.Snapshot, user: scope.User, path: strings.Join(scope.SearchPath, "\x00"),
-		params: fmt.Sprint(scope.NoParams, scope.Params), settings: withoutClock(scope.Settings),
+	var params []byte
+	for _, t := range scope.Params {
+		params = binary.AppendUvarint(params, uint64(t.OID))
 	}
-	if query, ok := c.bound.get(key); ok {
-		return query, nil
+	shared := bindKey{
+		query: s, audience: audience, path: strings.Join(scope.SearchPath, "\x00"), params: string(params),
+		noParams: scope.NoParams, isLifted: scope.Lifted != nil, settings: comparableSettings(scope.Settings),
+	}
+	own := shared
+	own.audience, own.user = Audience{Snapshot: scope.Snapshot}, scope.User
+	for _, key := range [...]bindKey{shared, own} {
+		if query, ok := c.bound.get(key); ok {
+			return query, nil
+		}
 	}
 	query, err := Bind(ctx, s, scope)
-	if err == nil && !query.ReadsClock {
-		c.bound.put(key, query, len(s.SQL))
+	if err != nil || query.ReadsClock {
+		return query, err
 	}
-	return query, err
+	key := shared
+	if audience == (Audience{}) || slices.Contains(plan.HomeOf(query.Root).Sources, plan.Here) {
+		key = own
+	}
+	c.bound.put(key, query, queryBytes(query))
+	return query, nil
 }
 
-func withoutClock(s *types.Settings) (settings types.Settings) {
+// comparableSettings leaves out the clock, and the names, which the audience decides.
+func comparableSettings(s *types.Settings) (settings types.Settings) {
 	if s != nil {
 		settings = *s
-		settings.Now = 0
+		settings.Now, settings.Names = 0, nil
 	}
 	return settings
+}
+
+// Variant gives the first rewriting of a query that had this name, so that the plans of that one are found again.
+func (c *Cache) Variant(q *plan.Query, name string, rewritten *plan.Query) *plan.Query {
+	if c == nil {
+		return rewritten
+	}
+	if first, ok := c.variants.get(variantKey{q, name}); ok {
+		return first
+	}
+	c.variants.put(variantKey{q, name}, rewritten, queryBytes(rewritten))
+	return rewritten
 }
 
 // Optimize is the package's Optimize. The plan may be shared, so it is not for Explain.
@@ -109,33 +192,67 @@ func (c *Cache) Optimize(q *plan.Query, o Options) (*Plan, error) {
 	if c == nil {
 		return Optimize(q, o)
 	}
-	key := planKey{query: q, settings: withoutClock(&o.Env.Settings), pushdown: o.Pushdown, noShip: o.NoShip, mayScaleOut: o.Cluster != nil, join: o.Join, revision: o.Revision}
-	kept, ok := c.planned.get(key)
-	if !ok && len(q.Params) > 0 {
-		kept = genericPlan(q, o)
-		if err := o.Env.Context.Err(); err != nil {
-			return nil, err
-		}
-		c.planned.put(key, kept, size(q))
+	s, ok := c.slotted.get(q)
+	if !ok {
+		s = withSlots(q)
+		c.slotted.put(q, s, s.bytes)
 	}
-	if kept != nil {
-		return kept, nil
+	key := planKey{
+		query: q, settings: comparableSettings(&o.Env.Settings), pushdown: o.Pushdown, noShip: o.NoShip, mayScaleOut: o.Cluster != nil,
+		join: o.Join, revision: o.Revision, values: encodeValues(o.Params, s.folded),
+	}
+	generic, hasRun := c.generic.get(key)
+	if p := generic.forRun(o); p != nil {
+		return p, nil
+	}
+	exact := key
+	exact.values = encodeValues(o.Params, s.used)
+	if p, ok := c.planned.get(exact); ok {
+		return p, nil
 	}
 	p, err := Optimize(q, o)
-	if err == nil && len(q.Params) == 0 && p.isReusable() {
-		c.planned.put(key, &Plan{Placed: p.Placed}, size(q))
+	switch {
+	case err != nil:
+	case p.isReusable() && (!s.slotHasParam || generic != nil):
+		p.prepareKeys()
+		c.planned.put(exact, &Plan{Placed: p.Placed}, s.bytes+2*len(exact.values))
+	case len(s.slots) == 0 || generic != nil:
+	case !hasRun:
+		// Most queries run only once, and are not worth a second plan.
+		c.generic.put(key, nil, len(key.values))
+	default:
+		if generic = s.plan(p, o); generic != nil {
+			c.generic.put(key, generic, s.bytes+2*len(key.values))
+		}
 	}
 	return p, err
 }
 
-// size is about the length of a query's text.
-func size(q *plan.Query) (bytes int) {
-	const perPart = 8
+func encodeValues(values []types.Value, places []int) string {
+	var text []byte
+	for _, place := range places {
+		if v := values[place]; v.IsNull() {
+			text = binary.AppendVarint(text, -1)
+		} else {
+			text = binary.AppendVarint(append(binary.AppendVarint(text, int64(len(v.Str()))), v.Str()...), v.Int())
+		}
+	}
+	return string(text)
+}
+
+// treeBytes estimates the memory that the trees of so much text take.
+func treeBytes(text int) int { return 50 * text }
+
+// queryBytes estimates the memory that a query or its plan takes.
+func queryBytes(q *plan.Query) (bytes int) {
+	const perPart, perColumn = 256, 64
 	plan.Visit(q.Root, func(n plan.Node, exprs []plan.Expr) {
-		bytes += perPart + len(plan.Defined(n))
+		bytes += perPart + perColumn*len(plan.Defined(n))
 		for _, e := range exprs {
-			plan.Walk(e, func(plan.Expr) bool {
-				bytes += perPart
+			plan.Walk(e, func(part plan.Expr) bool {
+				if bytes += perPart; plan.IsConst(part) {
+					bytes += 2 * len(part.(*plan.Const).Value.Str())
+				}
 				return true
 			})
 		}
@@ -147,81 +264,4 @@ func size(q *plan.Query) (bytes int) {
 // now().
 func (p *Plan) isReusable() bool {
 	return len(p.Values) == 0 && !p.rewriter.FoldedStable
-}
-
-// genericPlan returns a plan that serves any parameter values, like PostgreSQL's generic plan. One source must run the whole
-// query, with $1 and the like still in its SQL. Otherwise it returns nil.
-func genericPlan(q *plan.Query, o Options) *Plan {
-	if !comparesParams(q) {
-		return nil
-	}
-	o.Params, o.Evaluate = nil, nil
-	p, err := Optimize(q, o)
-	if err != nil || !p.isReusable() {
-		return nil
-	}
-	r, ok := p.Node.(*plan.Remote)
-	if !ok || len(r.Shipments) > 0 || !slices.Equal(r.Columns, p.Columns) {
-		return nil
-	}
-	takes := p.placer.Dialects[r.Source].TakesParameter
-	if takes == nil || slices.ContainsFunc(q.Params, func(t types.Type) bool { return !takes(t) }) {
-		return nil
-	}
-	r.Params = q.Params
-	return &Plan{Placed: p.Placed}
-}
-
-// comparesParams reports whether parameters are only compared with plain columns, where no rule gains by knowing their values.
-func comparesParams(q *plan.Query) bool {
-	isParam := func(e plan.Expr) bool {
-		_, ok := plan.Unwidened(e).(*plan.Param)
-		return ok
-	}
-	only := true
-	plan.Visit(q.Root, func(_ plan.Node, exprs []plan.Expr) {
-		for _, e := range exprs {
-			plan.Walk(e, func(part plan.Expr) bool {
-				if c, ok := part.(*plan.Call); ok && (c.Func.IsComparison() || c.Func.Form == builtin.In) {
-					_, isColumn := plan.Unwidened(c.Args[0]).(*plan.Column)
-					return !isColumn || slices.ContainsFunc(c.Args[1:], func(arg plan.Expr) bool { return !isParam(arg) })
-				}
-				only = only && !isParam(part)
-				return only
-			})
-		}
-	})
-	return only
-}
-
-// A memo is a ristretto cache whose keys are any comparable values.
-type memo[K comparable, V any] struct {
-	*ristretto.Cache[uint64, entry[K, V]]
-	seed maphash.Seed
-}
-
-type entry[K comparable, V any] struct {
-	key   K
-	value V
-}
-
-func newMemo[K comparable, V any]() memo[K, V] {
-	const counters, buffered = 50_000, 64
-	cache, err := ristretto.NewCache(&ristretto.Config[uint64, entry[K, V]]{NumCounters: counters, MaxCost: cachedText, BufferItems: buffered})
-	if err != nil {
-		panic(err) // only a zero among those constants is refused
-	}
-	return memo[K, V]{Cache: cache, seed: maphash.MakeSeed()}
-}
-
-func (m memo[K, V]) get(key K) (V, bool) {
-	found, ok := m.Get(maphash.Comparable(m.seed, key))
-	if !ok || found.key != key {
-		return *new(V), false
-	}
-	return found.value, true
-}
-
-func (m memo[K, V]) put(key K, value V, cost int) {
-	m.Set(maphash.Comparable(m.seed, key), entry[K, V]{key, value}, int64(cost))
 }

@@ -82,9 +82,7 @@ func optimize(q *plan.Query, o Options) (*Plan, error) {
 	}
 	sources := plan.HomeOf(root.Node).Sources
 	for _, source := range sources {
-		if source == plan.Here {
-			p.placer.Dialects[source] = &sqlgen.Dialect{Scans: true, MaxKeys: localKeys}
-		} else if p.placer.Dialects[source], err = o.Dialect(source); err != nil {
+		if p.placer.Dialects[source], err = o.dialectOf(source); err != nil {
 			return nil, err
 		}
 	}
@@ -106,6 +104,13 @@ func optimize(q *plan.Query, o Options) (*Plan, error) {
 		p.Placed, err = p.place(root)
 	}
 	return p, err
+}
+
+func (o *Options) dialectOf(source string) (*sqlgen.Dialect, error) {
+	if source == plan.Here {
+		return &sqlgen.Dialect{Scans: true, MaxKeys: localKeys}, nil
+	}
+	return o.Dialect(source)
 }
 
 // addHosts finds the sources that can run a source-only function whose arguments read no table. The query's own sources come

@@ -5,6 +5,8 @@ package planner
 import (
 	"context"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/catalog/access"
 	"github.com/pgweave/pgweave/pg/sqlerr"
@@ -43,6 +45,8 @@ type Scope struct {
 	// CopiesOperands makes the binder copy an operand instead of using plan.Named. The first release bound queries that way,
 	// and named its stored caches after those plans, so this is needed to find them.
 	CopiesOperands bool
+	// Lifted has the constants that are bound as parameters, with their numbers.
+	Lifted map[*pg.A_Const]int32
 }
 
 // Bind resolves a query's names and types by PostgreSQL's rules. It leaves the query as it is, so it may be called again.

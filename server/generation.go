@@ -61,7 +61,7 @@ func (s *Server) install(ctx context.Context, g *generation.Generation) {
 	}
 	g.Caches.TakeOver(waiting, s.latestOrNone().Caches)
 	g.Registry.Start(ctx)
-	g.Plans, g.Catalogs = planner.NewCache(), pgcatalog.New(s.started, func(viewer *access.User) []*catalog.Table { return s.statusTables(g, viewer) })
+	g.Plans, g.Catalogs = planner.NewCache(s.Quotas.Plans), pgcatalog.New(s.started, func(viewer *access.User) []*catalog.Table { return s.statusTables(g, viewer) })
 	if s.options.Serves {
 		g.Loads.Start(ctx)
 	}

@@ -3,6 +3,7 @@ package access
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,6 +30,11 @@ type role struct {
 	parents []*role
 	// selects and writes have the inherited grants too.
 	selects, writes []catalog.Pattern
+}
+
+// Identity is equal for two users of one catalog only if they have the same name, roles and attributes.
+func (u *User) Identity() string {
+	return fmt.Sprintf("%q %t %q %q", u.Name, u.isAdmin, u.HeldRoles(), u.attributes)
 }
 
 // Nobody has a name and no grant.

@@ -11,6 +11,8 @@ type Query struct {
 	Root    Node
 	Outputs []Output
 	Params  []types.Type
+	// HasLiftedLiterals is set where the parameters stand for literals in the client's text.
+	HasLiftedLiterals bool
 	// ReadsClock is set where a literal such as 'today' was read.
 	ReadsClock bool
 	// Reads has the tables and views that the statement names, and those beneath the views.
@@ -312,8 +314,8 @@ type Remote struct {
 	SQL   string
 	// Rows estimates the rows that are sent, after Keys have filtered them.
 	Rows float64
-	// Params is set where SQL still has the query's parameters.
-	Params []types.Type
+	// Prepared, unless it is nil, is sent in place of SQL, which may then have parameters too.
+	Prepared *Prepared
 	// Keys are the filters of bind joins, which the source applies before it sends. The plan's answer is the same without
 	// them.
 	Keys []KeyFilter

@@ -17,6 +17,17 @@ type Select struct {
 	// SQL is the whole text that contains the query. The positions in errors count from its start.
 	SQL  string
 	Tree *pg.SelectStmt
+	// Template is set in place of Tree for a text that was not parsed. Literals then has the text of each of its parameters.
+	Template *Template
+	Literals []string
+}
+
+// A Template is a query that stands for all that differ from it only in some literals.
+type Template struct {
+	Select *Select
+	// Numbers has those literals with their numbers as parameters, and Params their types.
+	Numbers map[*pg.A_Const]int32
+	Params  []types.Type
 }
 
 // An Explain is EXPLAIN [ANALYZE].

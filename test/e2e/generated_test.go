@@ -47,7 +47,7 @@ func twoPostgresSources() []querygen.Source {
 
 func TestGenerated(t *testing.T) {
 	t.Parallel()
-	compareGenerated(t, false)
+	compareGenerated(t, false, querygen.Run{Count: *queryCount})
 }
 
 // The two PostgreSQL sources also have enums, composites, citext, ranges and the other types of their own, held and opaque.
@@ -56,10 +56,17 @@ func TestTypesGenerated(t *testing.T) {
 	if pgtest.Major() < 17 {
 		t.Skip("needs PostgreSQL 17")
 	}
-	compareGenerated(t, true)
+	compareGenerated(t, true, querygen.Run{Count: *queryCount})
 }
 
-func compareGenerated(t *testing.T, isExtended bool) {
+// The first round leaves a template, the second and third make its generic plan, and the others run that.
+func TestGeneratedWithOtherLiterals(t *testing.T) {
+	t.Parallel()
+	const rounds, queriesForOne = 5, 25
+	compareGenerated(t, false, querygen.Run{Rounds: rounds, Count: *queryCount / queriesForOne})
+}
+
+func compareGenerated(t *testing.T, isExtended bool, run querygen.Run) {
 	sources := []querygen.Source{
 		{Name: "pg", Extended: isExtended}, {Name: "icu", Extended: isExtended},
 		{Name: "duck", Lacks: lackedBy(duckDBKind)}, {Name: "files", Lacks: lackedBy(filesKind)},
@@ -74,8 +81,7 @@ func compareGenerated(t *testing.T, isExtended bool) {
 		pgtest.Exec(t, dsn, g.Script(sources[i]))
 		entries[sources[i].Name] = harness.PostgresSource(sources[i].Name, dsn, "temp_tables: true")
 	}
-	g.Compare(t, querygen.Run{
-		Seeds: chosenSeeds(t), Seed: *seed, Count: *queryCount, Connections: *connections,
-		Reference: reference, Connect: serve(t, entries).Client, Modes: chosenModes(),
-	})
+	run.Seeds, run.Seed, run.Connections = chosenSeeds(t), *seed, *connections
+	run.Reference, run.Connect, run.Modes = reference, serve(t, entries).Client, chosenModes()
+	g.Compare(t, run)
 }

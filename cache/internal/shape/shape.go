@@ -33,13 +33,6 @@ func (s Sum) With(texts ...string) Sum {
 	return sha256.Sum256(w.text)
 }
 
-// WithValues adds values to a sum.
-func (s Sum) WithValues(values []types.Value) Sum {
-	w := &writer{text: s[:]}
-	each(w, values, w.value)
-	return sha256.Sum256(w.text)
-}
-
 // A writer puts a length before each list and a tag before each choice, so that no two plans give one text.
 type writer struct {
 	text    []byte

@@ -28,6 +28,7 @@ type Scope struct {
 	User           *access.User
 	ShowsRules     bool
 	CopiesOperands bool
+	Lifted         map[*pg.A_Const]int32
 }
 
 // ofSchema returns the scope for SQL in the catalog, such as a view. Its names and literals must not depend on the
@@ -145,7 +146,7 @@ func View(ctx context.Context, snapshot catalog.Snapshot, view *catalog.View) (*
 
 func (b *binder) finish(r result) *plan.Query {
 	query := &plan.Query{
-		Root: r.node, Params: b.params.types, Columns: b.columns,
+		Root: r.node, Params: b.params.types, HasLiftedLiterals: b.scope.Lifted != nil, Columns: b.columns,
 		ReadsClock: b.readsClock, Reads: b.reads, Declared: b.declared, IsRestricted: b.isRestricted,
 	}
 	for _, o := range r.outputs {

@@ -12,6 +12,9 @@ import (
 )
 
 func (b *binder) constant(n *pg.A_Const) (plan.Expr, error) {
+	if number, ok := b.scope.Lifted[n]; ok {
+		return b.param(&pg.ParamRef{Number: number, Location: n.Location})
+	}
 	switch c := n.Val.(type) {
 	case *pg.A_Const_Ival:
 		return plan.Int(types.Int4, int64(c.Ival.Ival)), nil
@@ -62,13 +65,18 @@ func (b *binder) number(text string, at int32) (plan.Expr, error) {
 
 var clockWords = regexp.MustCompile(`(?i)now|today|tomorrow|yesterday`)
 
+// ReadsClock reports whether the value of a literal may depend on when it is read.
+func ReadsClock(t types.OID, text string) bool {
+	return t == types.Timetz || !t.IsText() && !t.IsInteger() && clockWords.MatchString(text)
+}
+
 // literal reads an untyped constant. The result has no modifier.
 func (b *binder) literal(c *plan.Const, t types.Type) (*plan.Const, error) {
 	typed := plan.Null(t.OID.Type())
 	if c.Value.IsNull() {
 		return typed, nil
 	}
-	b.readsClock = b.readsClock || t.OID == types.Timetz || !t.OID.IsText() && clockWords.MatchString(c.Value.Str())
+	b.readsClock = b.readsClock || ReadsClock(t.OID, c.Value.Str())
 	var err error
 	typed.Value, err = types.Parse(t, c.Value.Str(), b.scope.Settings)
 	return typed, err

@@ -176,7 +176,7 @@ func (m *Model) Joined(left, right float64, on []plan.Expr) float64 {
 	share, product, greatest := 1.0, 1.0, 1.0
 	for _, condition := range on {
 		c, ok := plan.AsComparison(condition)
-		if !ok || !c.Func.IsEquality() || plan.IsConst(c.Args[1]) {
+		if !ok || !c.Func.IsEquality() || plan.IsFixed(c.Args[1]) {
 			share *= m.share(condition)
 			continue
 		}

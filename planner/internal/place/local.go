@@ -23,3 +23,8 @@ func (p *Placer) sql(source string, n plan.Node, columns []*plan.Column) (sqlgen
 	}
 	return sqlgen.Select{}, &sqlgen.Refusal{Construct: "more than a plain filter"}
 }
+
+// SQLOf writes a Remote again, after its constants have changed. It needs only Context, Settings and the Remote's dialect.
+func (p *Placer) SQLOf(r *plan.Remote) (sqlgen.Select, error) {
+	return p.sql(r.Source, r.Input, r.Columns)
+}

@@ -53,7 +53,7 @@ func ignoreItems(conditions []plan.Expr, n *plan.Project) bool {
 		case *plan.Call:
 			return e.Func.Volatility != builtin.Volatile && lists.Every(e.Args, ignores)
 		}
-		return plan.IsConst(e)
+		return plan.IsFixed(e)
 	}
 	return lists.Every(conditions, ignores)
 }

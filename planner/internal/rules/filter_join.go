@@ -164,7 +164,7 @@ func facts(n plan.Node, e plan.Expr) []plan.Expr {
 	case *plan.Filter:
 		own := lists.Filter(n.Conditions, func(condition plan.Expr) bool {
 			c, ok := condition.(*plan.Call)
-			return ok && (c.Func.IsComparison() || c.Func.Form == builtin.In && c.Func.Op.IsEquality()) && plan.Equal(c.Args[0], e) && plan.AllConst(c.Args[1:])
+			return ok && (c.Func.IsComparison() || c.Func.Form == builtin.In && c.Func.Op.IsEquality()) && plan.Equal(c.Args[0], e) && lists.Every(c.Args[1:], plan.IsFixed)
 		})
 		return append(own, facts(n.Input, e)...)
 	case *plan.Project:

@@ -12,6 +12,8 @@ import (
 // A bound is a query, with all that its meaning depended on.
 type bound struct {
 	query *plan.Query
+	// literals is set where the query has parameters in place of literals of the client's text, and has their values.
+	literals []types.Value
 	// write is set for an INSERT, UPDATE, DELETE or MERGE. query is then its Query.
 	write   *plan.Write
 	hints   stmt.Hints
@@ -21,7 +23,7 @@ type bound struct {
 
 func (s *Session) bindSelect(ctx context.Context, st *prepared, query *stmt.Select) error {
 	return s.bind(ctx, st, query.Hints, func(b *bound, scope planner.Scope) (err error) {
-		b.query, err = s.gen.Plans.Bind(ctx, query, scope)
+		b.query, b.literals, err = s.gen.Plans.Bind(ctx, query, scope, b.catalog.audience)
 		return err
 	})
 }
@@ -58,7 +60,10 @@ func (s *Session) bind(ctx context.Context, st *prepared, hints stmt.Hints, reso
 	if err != nil {
 		return err
 	}
-	st.bound, st.params = b, b.query.Params
+	st.bound = b
+	if b.literals == nil {
+		st.params = b.query.Params
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/pgweave/pgweave/catalog/access"
 	"github.com/pgweave/pgweave/exec/registry"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/server/internal/generation"
 	"github.com/pgweave/pgweave/server/internal/pgcatalog"
 	"github.com/pgweave/pgweave/server/internal/session/settings"
@@ -13,9 +14,10 @@ import (
 	"github.com/pgweave/pgweave/wire"
 )
 
-// A catalogView is the tables that the session sees. Its other fields are what that depends on, so == tells whether it is outdated.
+// A catalogView is the tables that the session sees. The fields from gen on are what that depends on, so == tells whether it is outdated.
 type catalogView struct {
 	*pgcatalog.View
+	audience planner.Audience
 	gen      *generation.Generation
 	user     *access.User
 	snapshot *registry.Snapshot
@@ -25,11 +27,20 @@ type catalogView struct {
 
 // catalog gives the same View for as long as nothing behind it changes.
 func (s *Session) catalog() catalogView {
-	now := catalogView{View: s.catalogView.View, gen: s.gen, user: s.identity.user, snapshot: s.snapshot(), path: s.settings.Text(settings.SearchPath), temp: s.temp}
+	now := catalogView{
+		View: s.catalogView.View, audience: s.catalogView.audience,
+		gen: s.gen, user: s.identity.user, snapshot: s.snapshot(), path: s.settings.Text(settings.SearchPath), temp: s.temp,
+	}
 	if now != s.catalogView {
+		tables := s.temp.Served(pgcatalog.TempSchema, now.user.Name)
+		now.audience = planner.Audience{}
+		// A temporary table can hide any other.
+		if len(tables) == 0 {
+			now.audience = planner.Audience{Snapshot: now.snapshot, Viewer: s.startup.Database + "\x00" + now.user.Identity()}
+		}
 		now.View = s.gen.Catalogs.View(now.snapshot, pgcatalog.Client{
 			Context: s.ctx, User: now.user, Database: s.startup.Database, Path: s.settings.Path(),
-			Tables: s.temp.Served(pgcatalog.TempSchema, now.user.Name), Session: sessionState{s, now.user},
+			Tables: tables, Session: sessionState{s, now.user},
 		})
 		s.catalogView = now
 	}

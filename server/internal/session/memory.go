@@ -34,11 +34,13 @@ type Quotas struct {
 	// objects is for prepared statements and cursors, trees for the trees of prepared statements, and inputs for long texts of SQL
 	// and long rows of COPY FROM.
 	objects, trees, inputs *budget.Quota
+	// Plans is for the planner's cache.
+	Plans *budget.Quota
 }
 
 // NewQuotas takes them from a budget.
 func NewQuotas(b *budget.Budget) Quotas {
-	return Quotas{objects: b.NewQuota(4), trees: b.NewQuota(8), inputs: b.NewQuota(1)}
+	return Quotas{objects: b.NewQuota(4), trees: b.NewQuota(8), inputs: b.NewQuota(1), Plans: b.NewQuota(8)}
 }
 
 // A charge is what one prepared statement or cursor has cost. Its zero value is nothing.

@@ -65,8 +65,12 @@ func (s *Session) request(p *portal) exec.Request {
 	b, formats := p.bound, s.formats()
 	formats.Names = b.catalog.View
 	_, readsClient := p.statement.(*stmt.CopyIn)
+	args := p.args
+	if b.literals != nil {
+		args = b.literals
+	}
 	return exec.Request{
-		Query: b.query, Params: p.args, Snapshot: b.catalog.snapshot, Transaction: s.sources(), Profile: p.profile, User: s.identity.user.Name,
+		Query: b.query, Params: args, Snapshot: b.catalog.snapshot, Transaction: s.sources(), Profile: p.profile, User: s.identity.user.Name,
 		Pushdown: s.hinted(b, settings.Pushdown) == "on", Join: s.hinted(b, settings.Join), Plans: b.catalog.gen.Plans, ReadsClient: readsClient,
 		Env: &fn.Env{
 			Settings: formats, Context: p.ctx, StatementStart: s.received,

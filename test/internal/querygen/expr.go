@@ -194,6 +194,13 @@ func (b *builder) key(s scope, from []types.OID) expr {
 
 // condition is a predicate that many rows pass.
 func (b *builder) condition(s scope, depth int) string {
+	if test := b.literalTest(s); test != "" {
+		return test + b.oneOf(" AND (", " OR (") + b.anyCondition(s, depth-1) + ")"
+	}
+	return b.anyCondition(s, depth)
+}
+
+func (b *builder) anyCondition(s scope, depth int) string {
 	defer b.part()()
 	switch b.weighted(50, 20, 10, 20) {
 	case 1:

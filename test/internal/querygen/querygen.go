@@ -15,6 +15,8 @@ type Generator struct {
 	// drawn has the sources that a query's tables are drawn from, the extended ones twice.
 	drawn []Source
 	major int
+	// round is 0 unless a seed's query is written several times, with other literals.
+	round uint64
 	vocabulary
 	functions
 }

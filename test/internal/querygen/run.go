@@ -26,6 +26,8 @@ type Run struct {
 	Modes []harness.Mode
 	// Users, if any, take the place of Reference and Connect. Each query runs as one after another.
 	Users []User
+	// Rounds, unless it is 0, has each query compare columns with literals, and run so many times with other ones.
+	Rounds uint64
 	// Plans has phrases that EXPLAIN must show in the first mode once a query has run, each for at least so many percent of the queries.
 	Plans map[string]float64
 }
@@ -128,6 +130,7 @@ func (g *Generator) Compare(t *testing.T, r Run) {
 // until it meets every share or is long.
 func (g *Generator) play(t *testing.T, r Run) *tally {
 	all := newTally(g, r.Plans)
+	all.rounds = r.Rounds
 	workers := make([]worker, r.Connections)
 	for i := range workers {
 		workers[i] = r.newWorker(t)
@@ -172,8 +175,15 @@ func (all *tally) runEach(t *testing.T, workers []worker, seeds []uint64) {
 const shrinkTries = 150
 
 func (all *tally) run(t *testing.T, w worker, seed uint64) {
-	q := all.generator.Query(seed)
+	g := *all.generator
+	g.round = min(all.rounds, 1)
+	q := g.Query(seed)
 	v, want := w.try(q)
+	for g.round < all.rounds && v.outcome != differed {
+		g.round++
+		q = g.Query(seed)
+		v, want = w.try(q)
+	}
 	if len(all.leastPlans) > 0 {
 		all.countPlan(w[0].explain(q, 0))
 	}
@@ -181,7 +191,7 @@ func (all *tally) run(t *testing.T, w worker, seed uint64) {
 		return
 	}
 	if v.kind[0] != ' ' { // A kind with no SQLSTATE is a crash or a time-out, which is slow to repeat.
-		q = all.generator.Shrink(seed, shrinkTries, func(simpler Query) bool {
+		q = g.Shrink(seed, shrinkTries, func(simpler Query) bool {
 			again, _ := w.try(simpler)
 			if again.kind == v.kind {
 				v = again

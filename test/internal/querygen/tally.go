@@ -24,6 +24,7 @@ type tally struct {
 	generator *Generator
 	// leastPlans is Run.Plans.
 	leastPlans map[string]float64
+	rounds     uint64
 
 	mu                                          sync.Mutex // guards the fields below
 	outcomes                                    [differed + 1]int
