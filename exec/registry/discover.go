@@ -18,24 +18,40 @@ import (
 const (
 	// hugeSchema is the number of tables above which a schema's columns are loaded on first use.
 	hugeSchema = 1000
-	// discoveryTimeout bounds a source that takes connections and then does not answer.
-	discoveryTimeout = time.Minute
+	// discoveryTimeout bounds a source that takes connections and then does not answer. That source may only be slow, so each
+	// time-out doubles the time that it is given, up to longestDiscovery.
+	discoveryTimeout, longestDiscovery = time.Minute, time.Hour
 )
 
 // withConnection runs some of the registry's own questions. Their time is bounded, also since the transaction that needs
 // the answer may itself hold the last connection.
 func (s *Source) withConnection(ctx context.Context, ask func(context.Context, connectors.Conn) error) error {
-	bounded, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	waiting, stopWaiting := context.WithTimeout(ctx, discoveryTimeout)
+	defer stopWaiting()
+	limit := max(discoveryTimeout, time.Duration(s.discoveryLimit.Load()))
+	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	lease, err := s.Pool.Acquire(bounded)
-	if err == nil {
-		defer lease.Release()
-		err = ask(bounded, lease.Conn)
+	lease, err := s.Pool.Acquire(waiting)
+	if err != nil {
+		return s.WrapError(orTimeOut(ctx, waiting, discoveryTimeout, err))
 	}
+	defer lease.Release()
+	if err = ask(bounded, lease.Conn); err != nil && ctx.Err() == nil && bounded.Err() != nil {
+		s.allowDiscovery(2 * limit)
+	}
+	return s.WrapError(orTimeOut(ctx, bounded, limit, err))
+}
+
+// orTimeOut replaces an error that the limit of bounded has caused.
+func orTimeOut(ctx, bounded context.Context, limit time.Duration, err error) error {
 	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
-		err = sqlerr.New(sqlerr.ConnectionFailure, "its tables could not be read within a minute")
+		return sqlerr.New(sqlerr.ConnectionFailure, "its tables could not be read within %.0f seconds", limit.Seconds())
 	}
-	return s.WrapError(err)
+	return err
+}
+
+func (s *Source) allowDiscovery(limit time.Duration) {
+	s.discoveryLimit.Store(int64(min(limit, longestDiscovery)))
 }
 
 // readMetadata asks the source for all that the catalog needs of it. The caller holds s.discovering.
@@ -56,6 +72,7 @@ func (s *Source) readMetadata(ctx context.Context) error {
 		return err
 	}
 	s.NoteUp()
+	s.allowDiscovery(3 * time.Since(began))
 	d.Types, d.Filtered = d.Definitions(), s.filteredIn(s.inherited, s.lastMetadata(), d.Metadata)
 	d.Siblings = s.siblingsOfMissing(d.Metadata, cmp.Or(s.lastMetadata(), s.inherited))
 	s.setState(&sourceState{Metadata: d.Metadata, isFresh: true, at: began, took: time.Since(began)})

@@ -17,6 +17,7 @@ import (
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/exec/pool"
+	"github.com/pgweave/pgweave/exec/schedule"
 	"github.com/pgweave/pgweave/pg/sqlerr"
 )
 
@@ -31,6 +32,8 @@ type server struct {
 	refuses bool
 	// delay is how long connecting takes.
 	delay time.Duration
+	// slowness is how long a discovery takes.
+	slowness time.Duration
 	// added is how many rows each table has gained.
 	added float64
 	// life counts restarts, which break every connection.
@@ -82,7 +85,12 @@ type fakeConn struct {
 	silent bool
 }
 
-func (c *fakeConn) Facts(context.Context) (connectors.Facts, error) {
+func (c *fakeConn) Facts(ctx context.Context) (connectors.Facts, error) {
+	var slowness time.Duration
+	c.server.with(func() { slowness = c.server.slowness })
+	if schedule.Sleep(ctx, slowness); ctx.Err() != nil {
+		return connectors.Facts{}, ctx.Err()
+	}
 	return connectors.Facts{Version: "v1", DefaultSchema: "main"}, nil
 }
 

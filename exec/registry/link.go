@@ -27,6 +27,8 @@ type Link struct {
 	driver connectors.Source
 	// verdicts is nil unless the source's constructs are proved before their use.
 	verdicts atomic.Pointer[verdict.Book]
+	// discoveryLimit is how long the source may take to tell of its tables, where that is more than discoveryTimeout.
+	discoveryLimit atomic.Int64
 	// users counts the registries that have the link.
 	users atomic.Int32
 }

@@ -159,3 +159,20 @@ func TestARefusedPasswordWaitsForALongPauseOrAReload(t *testing.T) {
 		w.acquire(next.Snapshot().Source("b")).Release()
 	})
 }
+
+func TestASlowSourceIsDiscoveredInTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.b.slowness = 3 * time.Minute
+		began := time.Now()
+		r := w.open(twoSources)
+		if took := time.Since(began); took > time.Minute {
+			t.Errorf("the start took %s", took)
+		}
+		time.Sleep(6 * time.Minute)
+		if health := r.Health(); health[1].Outage != nil {
+			t.Errorf("the health is %+v", health)
+		}
+		w.table(r, "b.orders")
+	})
+}
