@@ -32,7 +32,7 @@ var minVersion = invert(map[int]string{
 		regexp_replace(text,text,text,int4,int4) regexp_replace(text,text,text,int4,int4,text)
 		chr date_part(text,time) date_part(text,timetz) extract(text,time) extract(text,timetz) pg_size_pretty justify_hours justify_interval text(char)`,
 	16: `any_value date_add date_subtract generate_series(timestamptz,timestamptz,interval,text) to_number
-		^(numeric,numeric) pow(numeric,numeric) power(numeric,numeric)
+		-(timestamp,timestamp) -(timestamptz,timestamptz) ^(numeric,numeric) pow(numeric,numeric) power(numeric,numeric)
 		width_bucket(float8,float8,float8,int4) width_bucket(numeric,numeric,numeric,int4)`,
 	17: `to_bin to_oct age make_interval timezone(timestamp) timezone(timestamptz) timezone(timetz)
 		random(int4,int4) random(int8,int8) random(numeric,numeric)
@@ -78,9 +78,13 @@ func (s server) answersAlike(c *connectors.Call) bool {
 const quotedChar connectors.OID = 18
 
 func (s server) castsAlike(from, to connectors.Operand) bool {
-	// From version 15, a "char" beyond ASCII is printed in octal. Version 17 changed how intervals are parsed.
+	// From version 15, a "char" beyond ASCII is printed in octal. Before 16, odd texts passed for dates, and before 17 for arrays
+	// and intervals.
+	isDate := element(to.Type).IsCalendar() || element(to.Type) == connectors.Time || element(to.Type) == connectors.Timetz
+	isParsedArray := element(to.Type) != to.Type.OID && element(from.Type) == from.Type.OID
 	return (s.major >= 15 || element(from.Type) != quotedChar && element(to.Type) != quotedChar) &&
-		(s.major >= 17 || !from.HasText() || element(to.Type) != connectors.Interval)
+		(s.major >= 16 || !from.HasText() || !isDate) &&
+		(s.major >= 17 || !from.HasText() || element(to.Type) != connectors.Interval && !isParsedArray)
 }
 
 func element(t connectors.Type) connectors.OID { return t.OID.ElemOrSelf() }
