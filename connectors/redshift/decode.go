@@ -36,7 +36,7 @@ func decoderFor(field pgconn.FieldDescription, t connectors.Type) (decoder, erro
 	case want != sent && (!want.IsInteger() || !sent.IsInteger()) && (want != connectors.Float4 || sent != connectors.Float8):
 		return nil, sqlkit.Changed("a column of the result is of type %s, not %s", sent, want)
 	case field.Format == pgtype.BinaryFormatCode:
-		return binaryDecoder(sent), nil
+		return binaryDecoder(sent, want), nil
 	case want.IsInteger():
 		return decodeInteger, nil
 	case want == connectors.Bool:

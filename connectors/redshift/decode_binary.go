@@ -23,12 +23,14 @@ func formatsFor(columns []connectors.Type) []int16 {
 }
 
 // binaryDecoder is for a type of formatsFor.
-func binaryDecoder(sent connectors.OID) decoder {
+func binaryDecoder(sent, want connectors.OID) decoder {
 	switch {
 	case sent == connectors.Bool:
 		return func(v *connectors.Vector, b []byte) error { return sqlkit.AppendBool(v, len(b) > 0 && b[0] != 0) }
 	case sent.IsFloat():
 		return decodeBinaryFloat
+	case sent == want:
+		return decodeBinaryWord
 	}
 	return decodeBinaryInteger
 }
@@ -37,18 +39,35 @@ func wrongSize(v *connectors.Vector, b []byte) error {
 	return connectors.Errorf(connectors.SourceError, "a value of type %s has %d bytes", v.Type.OID, len(b))
 }
 
-// decodeBinaryInteger also reads a date or a timestamp, which the server counts as a vector does.
-func decodeBinaryInteger(v *connectors.Vector, b []byte) error {
-	switch len(b) {
-	case 2:
-		v.AppendWord(int64(int16(binary.BigEndian.Uint16(b))))
-		return nil
-	case 4:
-		return sqlkit.AppendInteger(v, int64(int32(binary.BigEndian.Uint32(b))))
-	case 8:
-		return sqlkit.AppendInteger(v, int64(binary.BigEndian.Uint64(b)))
+// decodeBinaryWord reads an integer, a date or a timestamp of the vector's own type, which the server counts as a vector does.
+func decodeBinaryWord(v *connectors.Vector, b []byte) error {
+	word, ok := wordOf(b)
+	if !ok {
+		return wrongSize(v, b)
 	}
-	return wrongSize(v, b)
+	v.AppendWord(word)
+	return nil
+}
+
+// decodeBinaryInteger reads an integer that the server has computed in another width.
+func decodeBinaryInteger(v *connectors.Vector, b []byte) error {
+	word, ok := wordOf(b)
+	if !ok {
+		return wrongSize(v, b)
+	}
+	return sqlkit.AppendInteger(v, word)
+}
+
+func wordOf(b []byte) (int64, bool) {
+	switch len(b) {
+	case 8:
+		return int64(binary.BigEndian.Uint64(b)), true
+	case 4:
+		return int64(int32(binary.BigEndian.Uint32(b))), true
+	case 2:
+		return int64(int16(binary.BigEndian.Uint16(b))), true
+	}
+	return 0, false
 }
 
 func decodeBinaryFloat(v *connectors.Vector, b []byte) error {

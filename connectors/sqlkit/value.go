@@ -92,10 +92,27 @@ func AppendText[T string | []byte](v *connectors.Vector, text T) error {
 
 // AppendUTF8 is AppendText for a server that may send any bytes.
 func AppendUTF8(v *connectors.Vector, text []byte) error {
+	if v.Type.OID != connectors.Bpchar && isShortASCII(text) {
+		v.AppendBytes(text)
+		return nil
+	}
 	if !utf8.Valid(text) {
 		return InvalidText()
 	}
 	return AppendText(v, text)
+}
+
+// isShortASCII spares most values two scans, each of which costs more to start than a short text takes. It is false for U+0000.
+func isShortASCII(text []byte) bool {
+	const longest = 32
+	if len(text) > longest {
+		return false
+	}
+	var bits byte
+	for _, b := range text {
+		bits |= b | (b - 1)
+	}
+	return bits < utf8.RuneSelf
 }
 
 // InvalidText is the error for text that is not UTF-8.
@@ -122,6 +139,13 @@ func AppendParsed(v *connectors.Vector, text []byte) error {
 // zeros are added or dropped to suit it; any other digit that does not fit is an error.
 func AppendDecimal(v *connectors.Vector, text []byte) error {
 	digits, negative := bytes.CutPrefix(text, []byte{'-'})
+	if word, ok := plainDecimal(v, digits); ok {
+		if negative {
+			word = -word
+		}
+		v.AppendWord(word)
+		return nil
+	}
 	whole, fraction, _ := bytes.Cut(digits, []byte{'.'})
 	for len(whole) > 0 && whole[0] == '0' {
 		whole = whole[1:]
@@ -165,4 +189,25 @@ func AppendDecimal(v *connectors.Vector, text []byte) error {
 	}
 	v.EndValue()
 	return nil
+}
+
+// plainDecimal reads in one pass the usual number: one that has exactly the scale of a vector that is in words.
+func plainDecimal(v *connectors.Vector, digits []byte) (word int64, ok bool) {
+	precision, scale, _ := v.Type.Digits()
+	point := len(digits)
+	if scale > 0 {
+		point -= scale + 1
+	}
+	if !v.InWords || point < 1 || point > precision-scale || scale > 0 && digits[point] != '.' {
+		return 0, false
+	}
+	for i, digit := range digits {
+		if i == point {
+			continue
+		} else if digit-'0' > 9 {
+			return 0, false
+		}
+		word = word*10 + int64(digit-'0')
+	}
+	return word, true
 }
