@@ -46,6 +46,9 @@ type Table struct {
 	PrimaryKey  []int
 	Unique      [][]int
 	ForeignKeys []ForeignKey
+	// KeyHasNulls is set where one stored value of a primary key's column is served as NULL, as HANA's empty date is. The key
+	// still identifies a row, if NULL is taken to equal NULL.
+	KeyHasNulls bool `json:",omitempty"`
 	// Rows is an estimate, and negative when there is none.
 	Rows float64
 	// ParallelReads is how many connections may read the table at once. 0 means one.
@@ -60,6 +63,8 @@ type Table struct {
 	Unwritable string `json:",omitempty"`
 	// Unreadable, unless "", is why the source cannot tell the table's columns. Columns then has only a placeholder.
 	Unreadable string `json:",omitempty"`
+	// Withheld, unless "", is why queries of the table are refused, though the source would answer them.
+	Withheld string `json:",omitempty"`
 	// Pending is set while the source has yet to read the table to learn its columns. Columns then has those that it had
 	// before it changed, or none.
 	Pending bool `json:",omitempty"`
@@ -72,6 +77,9 @@ type Table struct {
 	// Arguments is SQL in the source's dialect that is written after the table's name, to pass parameters or to select
 	// a partition.
 	Arguments string `json:"-"`
+	// RowLock is a clause such as FOR UPDATE that ends a query of the table, for a server that locks no rows in a subquery.
+	// Such a query reads no other table, and only filters and computes.
+	RowLock string `json:"-"`
 	// NamesArguments is set for a view that takes the catalog's "parameters" in named notation, as a function would.
 	NamesArguments bool `json:",omitempty"`
 	// SelectList, if it is set, is SQL in the source's dialect that gives Columns from the table under the alias t.
@@ -82,6 +90,9 @@ type Table struct {
 	// Override.
 	Stored *Table `json:"-"`
 }
+
+// MayBeNullInKey reports whether a column of the primary key can be NULL.
+func (t *Table) MayBeNullInKey(place int) bool { return t.KeyHasNulls && !t.Columns[place].NotNull }
 
 // DigitsCollation is the Collation of a stored column that has a Format, such as YYYYMMDD. Text of digits and
 // punctuation in fixed positions sorts alike under every collation. So a dialect may compare such a column with a

@@ -205,6 +205,14 @@ type BatchTester interface {
 	Fail(ctx context.Context, queries []string) ([]bool, error)
 }
 
+// A SampleReader is a Conn whose Describe and Query take several round trips each. A proof, which reads only constants, uses these instead.
+type SampleReader interface {
+	// SampleColumn describes a table's column that holds a type, and whose name is written without quotes.
+	SampleColumn(name string, t Type) Column
+	// QuerySample is Query for SQL that reads no table.
+	QuerySample(ctx context.Context, sql string, columns []Type) (Rows, error)
+}
+
 // A Preparer is a Conn that keeps prepared statements for reuse. It goes with a Dialect that has TakesParameter or KeyParameters.
 type Preparer interface {
 	// QueryPrepared is Query for SQL with parameters such as $1, whose values are the one row of params.

@@ -71,6 +71,9 @@ type DefaultFinder interface {
 type UpsertGuard interface {
 	// BeforeUpsert is called before INSERT ... ON CONFLICT, or a MERGE that can insert, reads any row.
 	BeforeUpsert(ctx context.Context, table *Table) error
+	// RestartLocked commits, and begins a transaction that has locked the tables, in order, before it takes its snapshot. The staging
+	// tables are kept. A load calls it when it has staged its rows, so that it locks its target only while it applies them.
+	RestartLocked(ctx context.Context, tables []*Table) error
 }
 
 // A StateUpgrader is a Writer whose CreateTable has changed, so that the state tables of loads that an earlier release

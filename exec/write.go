@@ -102,11 +102,6 @@ func (w *write) do(statement *plan.Write) (err error) {
 	if err := w.place(statement); err != nil {
 		return err
 	}
-	if w.Lock != "" {
-		if err := w.Change(w.ctx, w.Transaction, w.source, w.lock); err != nil {
-			return err
-		}
-	}
 	for _, s := range w.Stages {
 		if err := w.openFeed(s); err != nil {
 			return err
@@ -161,12 +156,6 @@ func (w *write) place(statement *plan.Write) (err error) {
 	}
 	w.PlacedWrite, err = planWrite(statement.WithNulls(nulls), w.source, options)
 	return err
-}
-
-// lock keeps other writers from the target, where the server would not.
-func (w *write) lock(conn connectors.Writer) error {
-	_, err := conn.Modify(w.ctx, w.Lock, nil, nil)
-	return w.source.WrapError(err)
 }
 
 // change runs statements of the write under the client's settings, which the target's defaults, checks and triggers may read.

@@ -104,7 +104,7 @@ func (s *source) connect(ctx context.Context, to *hdb.ConnectorConfig) (*conn, e
 // rowsAhead has the next fetch run while the rows of the last are used. A LOB is read by requests of its own, and a query
 // that is stopped during a fetch loses its session.
 func (c *conn) rowsAhead(rows driver.Rows) int {
-	if c.session.snapshot != nil || slices.ContainsFunc(rows.(*result).columns, isLOB) {
+	if c.session.snapshot != nil || slices.ContainsFunc(rows.(*result).natives, isLOB) {
 		return 0
 	}
 	return c.source.logins[0].FetchSize

@@ -18,8 +18,7 @@ import (
 
 func decoder(rows driver.Rows, place int, t connectors.Type) (driverconn.Decoder, error) {
 	r := rows.(*result)
-	wire := r.columns[place]
-	native := wireTypes[wire.DatabaseTypeName()]
+	native := r.natives[place]
 	sent, _ := columnOf(native, 0, 0, false)
 	switch from, to := textual.WireType(sent.Type.OID), textual.WireType(t.OID); {
 	case from == connectors.Numeric && to == from:
@@ -31,23 +30,23 @@ func decoder(rows driver.Rows, place int, t connectors.Type) (driverconn.Decoder
 	case from == to && to == connectors.Bool, from.IsInteger() && to.IsInteger(), from.IsFloat() && to.IsFloat():
 		return driverconn.DecoderFor(to), nil
 	case from == connectors.Bytea && to == from, from.IsText() && to.IsText():
-		return r.stringDecoder(wire, to), nil
+		return r.stringDecoder(native, to), nil
 	}
 	return nil, sqlkit.Changed("column %d of the result is of type %s, not %s", place+1, native, t.OID)
 }
 
-func (r *result) stringDecoder(wire hdb.ColumnType, to connectors.OID) driverconn.Decoder {
+func (r *result) stringDecoder(native string, to connectors.OID) driverconn.Decoder {
 	// Before HANA Cloud a VARCHAR or a CLOB is any bytes, which the driver does not check.
 	add := sqlkit.AppendUTF8
 	if to == connectors.Bytea {
 		add = sqlkit.AppendBytes
 	}
 	switch {
-	case strings.HasPrefix(wireTypes[wire.DatabaseTypeName()], "ST_"):
+	case strings.HasPrefix(native, "ST_"):
 		return driverconn.Decode(sqlkit.AppendText[string])
-	case wireTypes[wire.DatabaseTypeName()] == "NVARCHAR" && to != connectors.Bytea:
+	case native == "NVARCHAR" && to != connectors.Bytea:
 		return driverconn.Decode(sqlkit.AppendText[[]byte])
-	case !isLOB(wire):
+	case !isLOB(native):
 		return driverconn.Decode(add)
 	}
 	var whole []byte
@@ -66,11 +65,16 @@ func (r *result) stringDecoder(wire hdb.ColumnType, to connectors.OID) drivercon
 	}
 }
 
+func addMoment(v *connectors.Vector, t time.Time) error {
+	if mayBeJulianLeapDay(t) {
+		return connectors.Errorf("22008", "a date is 29 February or 1 March %d, which the driver cannot tell apart", t.Year()).
+			WithHint("Define the table by `sql`, and read the date as text.")
+	}
+	return sqlkit.AppendTime(v, t)
+}
+
 // addClock keeps 24:00, which the driver gives as the start of a second day.
 func addClock(v *connectors.Vector, t time.Time) error {
-	if t.Before(time.Time{}) {
-		return emptyClock()
-	}
 	v.AppendWord(t.Sub(time.Time{}).Microseconds())
 	return nil
 }

@@ -72,8 +72,9 @@ func canStore(oid connectors.OID, v connectors.Value) bool {
 		return v.Int()%million == 0 && v.Int() < secondsPerDay*million
 	case oid.IsCalendar():
 		// The ten days that the change of calendars skipped do not exist.
-		year, month, day := sqlkit.DecodeTime(oid, v.Int()).Date()
-		return year >= 1 && year <= 9999 && (year != 1582 || month != time.October || day < 5 || day > 14)
+		t := sqlkit.DecodeTime(oid, v.Int())
+		year, month, day := t.Date()
+		return year >= 1 && year <= 9999 && (year != 1582 || month != time.October || day < 5 || day > 14) && !mayBeJulianLeapDay(t)
 	}
 	return true
 }

@@ -99,7 +99,7 @@ func hasSeventhDigit(o operand) bool {
 func inMicroseconds(o operand) operand {
 	if hasSeventhDigit(o) {
 		o.Form = wholeMicroseconds
-		o = o.As(connectors.Fill(ifEmpty("{0}", "ADD_NANO100({0}, -MOD(NANO100_BETWEEN(TIMESTAMP '0001-01-01 00:00:00', {0}), 10))"), o))
+		o = o.As(connectors.Fill("ADD_NANO100({0}, -MOD(NANO100_BETWEEN(TIMESTAMP '0001-01-01 00:00:00', {0}), 10))", o))
 	}
 	return o
 }

@@ -1,9 +1,9 @@
 package hana
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/sqlkit/exactsql"
@@ -21,7 +21,18 @@ const (
 	monday    = "ADD_YEARS(ADD_DAYS(" + gregorian + ", -WEEKDAY(" + gregorian + ")), CASE WHEN " + isEarly + " THEN -2000 ELSE 0 END)"
 )
 
-var epochDays = ifEmpty(emptyEpochDays, "(DAYS_BETWEEN(DATE '1970-01-01', "+gregorian+") - CASE WHEN "+isEarly+" THEN 730485 ELSE 0 END)")
+const epochDays = "(DAYS_BETWEEN(DATE '1970-01-01', " + gregorian + ") - CASE WHEN " + isEarly + " THEN 730485 ELSE 0 END)"
+
+// mayBeJulianLeapDay holds for 1 March of the years, such as 1500, in which only the server has a 29 February. The driver gives both
+// days as 1 March, so neither can be read.
+func mayBeJulianLeapDay(t time.Time) bool {
+	const latest = -14_826_585_600 // 1500-03-02, in Unix time
+	if t.Unix() >= latest {
+		return false
+	}
+	year, month, day := t.Date()
+	return month == time.March && day == 1 && year%100 == 0 && year%400 != 0
+}
 
 // dateFields take a date, and clockFields a timestamp.
 var (
@@ -47,11 +58,10 @@ func addTimes(rules exactsql.Rules) {
 	add("extract date_part", exactsql.Takes(is.ConstantText, is.Calendar), extract)
 	add("date_trunc", exactsql.Takes(is.ConstantText, is.Timestamp), truncate)
 	add("to_char", exactsql.Takes(is.Timestamp, is.ConstantText), func(c *call) (operand, bool) {
-		format := c.Args[1].Const.Str()
-		if !sharedFormat.MatchString(format) {
+		if !sharedFormat.MatchString(c.Args[1].Const.Str()) {
 			return refusal()
 		}
-		return template(c, ifEmpty(quoteText(formatEmpty(format)), "TO_NVARCHAR({0}, {1})"), c.Args...)
+		return template(c, "TO_NVARCHAR({0}, {1})", c.Args...)
 	})
 	add("-", exactsql.Takes(is.Date, is.Date), func(c *call) (operand, bool) {
 		return c.Operand("TO_INTEGER(" + connectors.Fill(epochDays, c.Args[0]) + " - " + connectors.Fill(epochDays, c.Args[1]) + ")"), true
@@ -120,7 +130,7 @@ func castCalendar(c *call) (operand, bool) {
 		result.Form = from.Form
 		return result.As(from.SQL), true
 	case is.Date(from) && is.Varying(result):
-		return template(c, ifEmpty("'0001-12-31 BC'", "TO_NVARCHAR({0}, 'YYYY-MM-DD')"), from)
+		return template(c, "TO_NVARCHAR({0}, 'YYYY-MM-DD')", from)
 	}
 	return refusal()
 }
@@ -128,14 +138,14 @@ func castCalendar(c *call) (operand, bool) {
 func extract(c *call) (operand, bool) {
 	field, from := strings.ToLower(c.Args[0].Const.Str()), c.Args[1]
 	var sql string
-	digits, empty := connectors.Decimal(4, 0), cmp.Or(emptyFields[field], "0")
+	digits := connectors.Decimal(4, 0)
 	switch {
 	case dateFields[field] != "" && is.Calendar(from):
-		sql = connectors.Fill(ifEmpty(empty, dateFields[field]), asDate(from))
+		sql = connectors.Fill(dateFields[field], asDate(from))
 	case clockFields[field] != "" && is.Timestamp(from):
-		sql = connectors.Fill(ifEmpty(empty, clockFields[field]), from)
+		sql = connectors.Fill(clockFields[field], from)
 	case field == "second" && is.Timestamp(from) && c.Result.OID == connectors.Numeric:
-		sql, digits = connectors.Fill(ifEmpty(empty, "SECOND({0})"), from), connectors.Decimal(8, 6)
+		sql, digits = connectors.Fill("SECOND({0})", from), connectors.Decimal(8, 6)
 	case field == "epoch" && is.Date(from):
 		sql, digits = "CAST("+connectors.Fill(epochDays, from)+" AS BIGINT) * 86400", connectors.Decimal(12, 0)
 	default:
@@ -148,25 +158,21 @@ func extract(c *call) (operand, bool) {
 	return c.Operand("CAST(" + sql + " AS " + name + ")"), true
 }
 
-// truncate fails for the empty value where the unit is longer than a day, since the server has no earlier day to give.
 func truncate(c *call) (operand, bool) {
-	const noDate = "'an empty date cannot be truncated'"
 	from := c.Args[1]
-	parse := func(text string) string { return "TO_TIMESTAMP(" + text + ", 'YYYY-MM-DD HH24:MI:SS')" }
-	keep := func(value, field, empty string) string {
+	keep := func(value, field string) string {
 		format := keptFields[field]
 		// The dropped fields are spelled out too, since SAP documents no defaults for them.
-		return parse(ifEmpty(empty, "TO_NVARCHAR("+value+", '"+format+"') || '"+"0001-01-01 00:00:00"[len(strings.Replace(format, "24", "", 1)):]+"'"))
+		dropped := "0001-01-01 00:00:00"[len(strings.Replace(format, "24", "", 1)):]
+		return "TO_TIMESTAMP(TO_NVARCHAR(" + value + ", '" + format + "') || '" + dropped + "', 'YYYY-MM-DD HH24:MI:SS')"
 	}
 	switch field := strings.ToLower(c.Args[0].Const.Str()); {
-	case field == "year", field == "month":
-		return whole(c, connectors.Fill(keep("{0}", field, noDate), from))
 	case keptFields[field] != "":
-		return whole(c, connectors.Fill(ifEmpty("{0}", keep("{0}", field, "NULL")), from))
+		return whole(c, connectors.Fill(keep("{0}", field), from))
 	case field == "quarter":
-		return whole(c, connectors.Fill("ADD_MONTHS("+keep("{0}", "month", noDate)+", -MOD(MONTH({0}) - 1, 3))", from))
+		return whole(c, connectors.Fill("ADD_MONTHS("+keep("{0}", "month")+", -MOD(MONTH({0}) - 1, 3))", from))
 	case field == "week":
-		return whole(c, connectors.Fill(keep(monday, "day", noDate), asDate(from)))
+		return whole(c, connectors.Fill(keep(monday, "day"), asDate(from)))
 	}
 	return refusal()
 }

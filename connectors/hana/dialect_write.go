@@ -12,8 +12,18 @@ import (
 func writes() *connectors.Writes {
 	return &connectors.Writes{
 		Statement: dml.Style{Assign: assign, Change: change, OneRow: true, NoDefault: true}.Statement, Stage: dml.Staged(temporary),
-		Identify: dml.ByKey, Lock: "LOCK TABLE {0} IN EXCLUSIVE MODE", CheckValue: checkValue, NoAlias: true, CancelAborts: true,
+		Identify: identify, CheckValue: checkValue, NoAlias: true, CancelAborts: true,
 	}
+}
+
+// identify locks the rows that are read. It cannot where fixRows puts the table into a subquery.
+func identify(table *connectors.Table) (*connectors.Table, []int, bool) {
+	if regroups(table.Columns) {
+		return nil, nil, false
+	}
+	locked, key, ok := dml.ByKey(table)
+	locked.RowLock = "FOR UPDATE"
+	return locked, key, ok
 }
 
 // change joins only where no row has two matches, since SAP does not say what its MERGE then does.

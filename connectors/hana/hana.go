@@ -35,6 +35,7 @@ func open(config connectors.Config) (connectors.Source, error) {
 			login.FetchSize, login.BulkSize = config.BatchRows, config.BatchRows
 		}
 		maps.Copy(login.SessionVariables, config.Entry.Variables)
+		defaultClient(login.SessionVariables, config.Entry)
 		login.ApplicationName, login.Logger = "pgweave", slog.New(warningsOnly{log.Handler()})
 		if _, err := hdb.NewConfigConnector(login); err != nil {
 			return nil, err

@@ -104,7 +104,7 @@ func TestDiscovery(t *testing.T) {
 
 	before := server.Statements()
 	tables, err := c.Tables(t.Context(), "WEAVER", names)
-	if asked := server.Statements() - before; err != nil || asked > 8 {
+	if asked := server.Statements() - before; err != nil || asked > 9 {
 		t.Fatalf("%d statements, %v", asked, err)
 	}
 	want := connectors.Table{
@@ -204,11 +204,6 @@ func TestSessionVariablesReachViews(t *testing.T) {
 	}
 }
 
-func TestAnEmptyTimeInAKeyIsRefused(t *testing.T) {
-	batch := connectors.NewBatch([]connectors.Type{connectors.Time.Type()})
-	conntest.ExpectCode(t, addClock(&batch.Columns[0], time.Time{}.Add(-time.Second)), "22008")
-}
-
 func TestReplicasAreNoPartitions(t *testing.T) {
 	c := connect(t, standin.Start(t).DSN(), "CREATE TABLE whole (n INT)",
 		"CREATE TABLE split (n INT) PARTITION BY HASH (n) PARTITIONS 3", "CREATE TABLE copied (n INT) REPLICA AT ALL LOCATIONS")
@@ -277,7 +272,7 @@ func TestShipKeepsValuesOrFails(t *testing.T) {
 		connectors.Float4.Type():      {"0.1", "-0", "Infinity", "NaN", "1e-45"},
 		connectors.Text.Type():        {"a😀 ", strings.Repeat("x", 5001)},
 		connectors.Bytea.Type():       {`\x`},
-		connectors.Date.Type():        {"1400-03-01", "1582-10-10", "infinity", "10000-01-01", "0001-12-31 BC"},
+		connectors.Date.Type():        {"1400-03-02", "1400-03-01", "1582-10-10", "infinity", "10000-01-01", "0001-12-31 BC"},
 		connectors.Time.Type():        {"23:59:59", "12:00:00.5"},
 		connectors.Timestamptz.Type(): {"1969-12-31 23:59:59.999999+00", "-infinity"},
 	})

@@ -96,6 +96,8 @@ func (c *conn) resultOf(ctx context.Context, r *connectors.Routine, object *conn
 		return nil, err
 	} else if len(views) == 0 || len(views[0].Columns) == 0 {
 		return nil, connectors.Errorf(connectors.FeatureNotSupported, "%s has no column that the login can read", object.Remote[1])
+	} else if views[0].Withheld != "" {
+		return nil, connectors.Errorf(connectors.FeatureNotSupported, "%s cannot be read: %s", object.Remote[1], views[0].Withheld)
 	}
 	return views[0].Columns, nil
 }

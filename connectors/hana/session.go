@@ -18,6 +18,7 @@ type hdbConn interface {
 	driver.ConnPrepareContext
 	driver.ConnBeginTx
 	driver.ExecerContext
+	driver.QueryerContext
 	driver.Pinger
 	driver.Validator
 }
@@ -30,6 +31,8 @@ type session struct {
 	// interrupt ends the session and its work, from another goroutine.
 	interrupt func()
 	snapshot  driver.Tx
+	// readsConstants is set during a query whose types are known to be harmless, and which is therefore not prepared.
+	readsConstants bool
 	// isInterrupted is set once the session has been interrupted.
 	isInterrupted atomic.Bool
 }
@@ -45,23 +48,13 @@ func (s *session) prepare(ctx context.Context, sql string) (driver.Stmt, []hdb.C
 	return statement, metadata.ColumnTypes(), nil
 }
 
-// QueryContext prepares first, since a row with a type that the driver does not know makes it panic in a goroutine of its own.
 func (s *session) QueryContext(ctx context.Context, sql string, _ []driver.NamedValue) (driver.Rows, error) {
-	statement, columns, err := s.prepare(ctx, sql)
-	if err != nil {
-		return nil, err
+	r := &result{session: s, ctx: ctx}
+	open := r.openPrepared
+	if s.readsConstants {
+		open = r.openDirectly
 	}
-	r := &result{session: s, ctx: ctx, statement: statement, columns: columns}
-	if i := slices.IndexFunc(columns, func(c hdb.ColumnType) bool { return wireTypes[c.DatabaseTypeName()] == "" }); i >= 0 {
-		err = sqlkit.Changed("column %d of the result has a type that the driver cannot read", i+1)
-	} else if s.snapshot == nil && slices.ContainsFunc(columns, isLOB) {
-		// A LOB's locator lasts only as long as its transaction.
-		r.transaction, err = s.BeginTx(ctx, driver.TxOptions{})
-	}
-	if err == nil {
-		r.Rows, err = statement.(driver.StmtQueryContext).QueryContext(ctx, nil)
-	}
-	if err != nil {
+	if err := open(sql); err != nil {
 		r.free()
 		return nil, err
 	}
@@ -76,12 +69,46 @@ func (s *session) QueryContext(ctx context.Context, sql string, _ []driver.Named
 	return r, nil
 }
 
+// openPrepared learns the types first, since a row with one that the driver does not know makes it panic in a goroutine of its own.
+func (r *result) openPrepared(sql string) (err error) {
+	var columns []hdb.ColumnType
+	if r.statement, columns, err = r.session.prepare(r.ctx, sql); err != nil {
+		return err
+	}
+	for _, c := range columns {
+		r.natives = append(r.natives, wireTypes[c.DatabaseTypeName()])
+	}
+	if i := slices.Index(r.natives, ""); i >= 0 {
+		return sqlkit.Changed("column %d of the result has a type that the driver cannot read", i+1)
+	}
+	// A LOB's locator lasts only as long as its transaction.
+	if r.session.snapshot == nil && slices.ContainsFunc(r.natives, isLOB) {
+		if r.transaction, err = r.session.BeginTx(r.ctx, driver.TxOptions{}); err != nil {
+			return err
+		}
+	}
+	r.Rows, err = r.statement.(driver.StmtQueryContext).QueryContext(r.ctx, nil)
+	return err
+}
+
+func (r *result) openDirectly(sql string) (err error) {
+	if r.Rows, err = r.session.hdbConn.QueryContext(r.ctx, sql, nil); err != nil {
+		return err
+	}
+	for i := range r.Columns() {
+		r.natives = append(r.natives, wireTypes[r.Rows.(driver.RowsColumnTypeDatabaseTypeName).ColumnTypeDatabaseTypeName(i)])
+	}
+	return nil
+}
+
 type result struct {
 	driver.Rows
-	session     *session
-	ctx         context.Context
+	session *session
+	ctx     context.Context
+	// natives has the catalog's name for each column's type.
+	natives []string
+	// statement and transaction may be nil.
 	statement   driver.Stmt
-	columns     []hdb.ColumnType
 	transaction driver.Tx
 
 	// reading is set while the driver may be waiting for the server, during which it heeds no context.
@@ -120,7 +147,10 @@ func (r *result) Close() error {
 
 // free drops the statement and its transaction. If it cannot, the session is of no further use.
 func (r *result) free() {
-	err := r.statement.Close()
+	var err error
+	if r.statement != nil {
+		err = r.statement.Close()
+	}
 	if r.transaction != nil {
 		err = errors.Join(err, r.transaction.Rollback())
 	}

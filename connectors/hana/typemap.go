@@ -89,10 +89,7 @@ var wireTypes = map[string]string{
 // undecodedTypes is like wireTypes, for the types that the driver only knows by their codes.
 var undecodedTypes = map[string]string{"PECODE(96)": "REAL_VECTOR"}
 
-func isLOB(c hdb.ColumnType) bool {
-	native := wireTypes[c.DatabaseTypeName()]
-	return strings.HasSuffix(native, "LOB") || native == "TEXT"
-}
+func isLOB(native string) bool { return strings.HasSuffix(native, "LOB") || native == "TEXT" }
 
 // resultColumn maps a column of a prepared query.
 func resultColumn(t hdb.ColumnType) (connectors.Column, bool) {

@@ -16,10 +16,6 @@ func TestDialect(t *testing.T) {
 	for native := range strings.FieldsSeq("boolean smallint integer bigint real double text date time timestamp interval varbyte super geometry") {
 		columns = append(columns, newColumn(native, native, 0, 0))
 	}
-	// These are a table's columns, of which one is its declared key.
-	for i := range columns {
-		columns[i].Form.MayBeKey = columns[i].Remote == "bigint"
-	}
 	var facts connectors.Facts
 	plantest.Dialect(t, columns, plantest.Variant{Dialect: newDialect(facts, false)}, plantest.Variant{Name: "native text", Dialect: newDialect(facts, true)})
 }

@@ -54,13 +54,6 @@ FROM svv_columns WHERE table_schema = {schema} AND table_name IN ({names}) ORDER
 WHERE n.nspname = {schema} AND c.relname IN ({names}) AND c.relkind = 'r' AND c.reltuples > 0`
 
 	distinctSQL = `SELECT tablename, attname, n_distinct FROM pg_stats WHERE schemaname = {schema} AND tablename IN ({names})`
-
-	// keysSQL gives each column of a table with each of the table's unique keys. pgweave relies on none, since the server
-	// enforces none, but must know which columns the server itself relies on.
-	keysSQL = `SELECT c.relname, a.attname, a.attnum, array_to_string(k.conkey, ',')
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
-LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype IN ('p', 'u')
-WHERE n.nspname = {schema} AND c.relname IN ({names}) AND c.relkind = 'r' AND a.attnum > 0`
 )
 
 func (c *conn) newCatalog(log *sqlkit.Log) sqlkit.Catalog {
@@ -75,7 +68,6 @@ func (c *conn) newCatalog(log *sqlkit.Log) sqlkit.Catalog {
 			}},
 			{SQL: rowsSQL, Optional: "row counts", Skip: isWriting, Row: sqlkit.RowCount},
 			{SQL: distinctSQL, Optional: "distinct counts", Skip: isWriting, Row: addDistinct},
-			{SQL: keysSQL, Optional: "declared keys", Skip: isWriting, Group: noteKeys},
 		},
 	}
 }
@@ -166,14 +158,6 @@ func addColumn(d *sqlkit.Draft, r sqlkit.Record) {
 		column.Collation = cmp.Or(r[8], column.Collation)
 	}
 	d.Add(column.Remote, column)
-}
-
-// noteKeys takes the rows of keysSQL for one column.
-func noteKeys(d *sqlkit.Draft, rows []sqlkit.Record) {
-	isInKey := func(r sqlkit.Record) bool { return slices.Contains(strings.Split(r[3], ","), r[2]) }
-	if column := d.Column(rows[0][1]); column != nil && !slices.ContainsFunc(rows, isInKey) {
-		column.Form.MayBeKey = false
-	}
 }
 
 func addDistinct(d *sqlkit.Draft, r sqlkit.Record) {

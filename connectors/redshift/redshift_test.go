@@ -73,7 +73,7 @@ func TestDiscoveryTrustsNoKey(t *testing.T) {
 
 	before := server.Statements()
 	tables, err := c.Tables(t.Context(), "public", names)
-	if asked := server.Statements() - before; err != nil || asked > 5 {
+	if asked := server.Statements() - before; err != nil || asked > 4 {
 		t.Fatalf("%d statements, %v", asked, err)
 	}
 	view, sales := tables[0], tables[1]

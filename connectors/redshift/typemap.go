@@ -81,7 +81,7 @@ func newColumn(name, native string, size, scale int) connectors.Column {
 			textual.Retype(&column, connectors.OpaqueType("redshift", name))
 		}
 	}
-	// The keys beneath a view or a query are not known, so this holds until the catalog shows otherwise.
+	// A key may be declared at any time, and the server then plans by it at once. So no discovery can rule one out.
 	column.Form.MayBeKey = isPlainlyStored(&column) && column.Type.OID != connectors.Bool
 	return column
 }

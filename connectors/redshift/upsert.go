@@ -2,9 +2,12 @@ package redshift
 
 import (
 	"context"
+	"database/sql"
+	"maps"
 	"slices"
 
 	"github.com/pgweave/pgweave/connectors"
+	"github.com/pgweave/pgweave/connectors/sqlkit"
 )
 
 // An upsert inserts the rows whose keys it does not find. The server enforces no keys, and its snapshot isolation lets two
@@ -18,6 +21,28 @@ type upserting struct {
 	mayHaveSnapshot bool
 	// locked is the Remote of the table that was locked before the snapshot, or nil.
 	locked []string
+	// inherited names the temporary tables of the transaction before, which a rollback does not remove.
+	inherited []string
+}
+
+func (c *conn) RestartLocked(ctx context.Context, tables []*connectors.Table) error {
+	if err := c.Commit(ctx); err != nil {
+		return err
+	}
+	if err := c.Begin(ctx, sql.LevelReadCommitted); err != nil {
+		c.isBroken = true
+		return err
+	}
+	c.upserting.inherited = slices.Sorted(maps.Keys(c.shipped))
+	return c.change(ctx, "LOCK "+sqlkit.JoinEach(tables, connectors.QuoteTable, ", "))
+}
+
+// dropInherited is called once a transaction has ended without its writes.
+func (c *conn) dropInherited(ctx context.Context) {
+	for _, name := range c.upserting.inherited {
+		c.isBroken = c.isBroken || c.Exec(ctx, "DROP TABLE "+name) != nil
+	}
+	c.upserting.inherited = nil
 }
 
 func (c *conn) BeforeUpsert(ctx context.Context, table *connectors.Table) error {

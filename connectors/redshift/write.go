@@ -56,6 +56,7 @@ func (c *conn) Commit(ctx context.Context) error {
 	err := c.Exec(ctx, "COMMIT")
 	if err != nil {
 		c.names = c.namesBefore
+		c.dropInherited(ctx)
 	}
 	return err
 }
@@ -63,6 +64,7 @@ func (c *conn) Commit(ctx context.Context) error {
 func (c *conn) Rollback(ctx context.Context) error {
 	c.writing, c.inSnapshot, c.names = false, false, c.namesBefore
 	clear(c.shipped)
+	defer c.dropInherited(ctx)
 	return c.Exec(ctx, "ROLLBACK")
 }
 

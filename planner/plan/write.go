@@ -159,8 +159,6 @@ func InsertOf(table *catalog.Table, q *Query) *Write {
 
 // A PlacedWrite says how a write is run: its rows are staged in the target's source, which then runs its statements.
 type PlacedWrite struct {
-	// Lock, unless it is "", runs before any row is read.
-	Lock       string
 	Stages     []Stage
 	Statements []string
 	// CountQuery, if not "", runs before Statements, and gives the number of rows that they will write.

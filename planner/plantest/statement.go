@@ -137,7 +137,7 @@ func (r request) write(t testing.TB, s *stmt.Write) ([]string, error) {
 
 func writeLines(w *plan.PlacedWrite) []string {
 	lines := w.Explain()
-	for _, step := range [][2]string{{"lock", w.Lock}, {"before", w.Before}, {"after", w.After}} {
+	for _, step := range [][2]string{{"before", w.Before}, {"after", w.After}} {
 		if step[1] != "" {
 			lines = append(lines, "  "+step[0]+": "+step[1])
 		}

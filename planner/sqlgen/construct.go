@@ -19,11 +19,11 @@ type Construct struct {
 	Types [4]types.OID
 }
 
-// ConstructOver names a rule or a step over some types. All kinds of text count as one.
+// ConstructOver names a rule or a step over some types. All kinds of text count as one, except char(n), which has forms of its own.
 func ConstructOver(name string, oids ...types.OID) Construct {
 	c := Construct{Name: name}
 	for i, oid := range oids[:min(len(oids), len(c.Types))] {
-		if c.Types[i] = oid; oid.IsText() {
+		if c.Types[i] = oid; oid.IsText() && oid != types.Bpchar {
 			c.Types[i] = types.Text
 		}
 	}

@@ -26,8 +26,6 @@ type Writes struct {
 	// Identify returns a copy of a table whose scan locks its rows until the transaction ends. identity has the positions of
 	// the columns that identify a row: a key, or else columns that Identify adds at the end.
 	Identify func(*catalog.Table) (locked *catalog.Table, identity []int, ok bool)
-	// Lock, for a server whose queries cannot lock rows, is a statement that keeps other writers from the table {0}.
-	Lock string
 	// CheckValue is nil for a server that assigns values as PostgreSQL does. Otherwise pgweave converts each constant and
 	// staged value to its column's type, and CheckValue returns an error for one that the server would not store unchanged. It
 	// is never given NULL.

@@ -46,3 +46,16 @@ func (w *writer) refuseIfReadOnce(contents Contents) {
 		w.fail(refuse("a second reading of a temporary table"))
 	}
 }
+
+// rowLock gives the clause by which a whole statement locks its table's rows, or "". It refuses one that does more than filter
+// that table and compute on its rows.
+func (w *writer) rowLock(b *block, isSubquery bool) string {
+	i := slices.IndexFunc(w.tables, func(t *catalog.Table) bool { return t.RowLock != "" })
+	if i < 0 {
+		return ""
+	}
+	if isSubquery || len(w.tables) > 1 || b.table == nil || b.isJoin || b.stage != joined || len(b.ctes) > 0 {
+		w.fail(refuse("more than a filter on rows that are being locked"))
+	}
+	return " " + w.tables[i].RowLock
+}

@@ -73,7 +73,7 @@ func (w *writer) write(n plan.Node, columns []*plan.Column, isTable bool) (Selec
 	if isTable {
 		items = numbered(operands)
 	}
-	out.ctes, out.body = b.ctes, w.printBody(b, items)
+	out.ctes, out.body = b.ctes, w.printBody(b, items)+w.rowLock(b, isTable)
 	out.SQL = out.WithCTEs(nil)
 	out.Makeup = w.makeup()
 	w.checkLength(out.SQL)

@@ -2,7 +2,9 @@ package e2e_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
@@ -49,6 +51,9 @@ func TestHANACalculationViewsHaveFixedRows(t *testing.T) {
 			CREATE VIEW far AS SELECT region, TO_NCLOB(item) AS item, amount FROM near;
 			CREATE VIEW plain AS SELECT region FROM sales;
 			CREATE SYNONYM weaver.alias FOR _SYS_BIC."s/CV";
+			CREATE VIRTUAL TABLE weaver.virtual AT there.db._SYS_BIC."s/CV";
+			CREATE VIEW over_virtual AS SELECT * FROM virtual;
+			CREATE SYNONYM weaver.virtual_alias FOR weaver.virtual;
 			CREATE SYNONYM weaver.far_alias FOR weaver.far;
 			CREATE FUNCTION f () RETURNS TABLE (region NVARCHAR(2), item INT, amount DECIMAL(9,2)) AS BEGIN RETURN SELECT * FROM near; END`)
 		if seesAll {
@@ -57,12 +62,13 @@ func TestHANACalculationViewsHaveFixedRows(t *testing.T) {
 		client := serveHANA(t, s, `tables:
   erp.direct: {remote: _SYS_BIC."s/CV"}
   erp.written: {sql: "SELECT * FROM near -- as it's written"}
+  erp.written_alias: {sql: SELECT * FROM virtual_alias}
   erp.of_table: {sql: SELECT region FROM sales}
 functions: {erp.f: {}}
 `)
 		for _, pushdown := range []string{"on", "off"} {
 			rows(t, client, "SET pgweave.pushdown = "+pushdown)
-			for name := range strings.FieldsSeq("direct near far alias far_alias written f()") {
+			for name := range strings.FieldsSeq("direct near far alias far_alias written f() virtual over_virtual virtual_alias written_alias") {
 				wantRows(t, client, "[[3]]", "SELECT count(*) FROM erp."+name)
 				wantRows(t, client, "[[DE 20.00] [DE 90.00]]", "SELECT region, amount FROM erp."+name+" WHERE region = 'DE' ORDER BY 2")
 			}
@@ -102,6 +108,79 @@ func TestHANAsEmptyValuesAreNull(t *testing.T) {
 	}
 	wantPushed(t, client, "SELECT id FROM erp.t WHERE d BETWEEN '2024-01-01' AND '2024-12-31'", `t1."D" <= DATE '2024-12-31' AND`)
 	wantPushed(t, client, "SELECT 1 FROM erp.t a JOIN erp.t b USING (d)", `ON t1."D" = t2."D" AND`)
+}
+
+func TestHANAsEmptyDateInAKeyIsNull(t *testing.T) {
+	t.Parallel()
+	_, s := hanaWith(t, `CREATE COLUMN TABLE t (d DATE PRIMARY KEY, n DECIMAL(9,2));
+		INSERT INTO t VALUES ('0000-00-00', 1);
+		INSERT INTO t VALUES ('2024-02-29', 2);
+		CREATE COLUMN TABLE early (d DATE);
+		INSERT INTO early VALUES ('1500-03-01')`)
+	client, reference := serveHANA(t, s, "", "writable: true"), harness.NewClient(t, pgtest.NewDatabase(t))
+	rows(t, reference, "CREATE SCHEMA erp; CREATE TABLE erp.t (d date UNIQUE, n numeric(9,2)); INSERT INTO erp.t VALUES (NULL, 1), ('2024-02-29', 2)")
+	const merge = "MERGE INTO erp.t USING (VALUES %s) s (k) ON n = k WHEN MATCHED THEN UPDATE SET n = n / 3 WHEN NOT MATCHED THEN INSERT VALUES (date '2000-01-01' + k, k)"
+	wantCode(t, client, "21000", fmt.Sprintf(merge, "(7), (1), (1)"))
+	for _, sql := range []string{
+		"SELECT d, d IS NULL, d < '2000-01-01', extract(year FROM d), date_trunc('month', d::timestamp) FROM erp.t ORDER BY 1",
+		"SELECT count(d), min(d) FROM erp.t", "SELECT count(*) FROM erp.t a JOIN erp.t b USING (d)",
+		"SELECT contype FROM pg_constraint WHERE conrelid = 'erp.t'::regclass",
+		fmt.Sprintf(merge, "(7), (1), (8)"), "UPDATE erp.t SET n = n / 7 WHERE d IS NULL RETURNING *",
+		"INSERT INTO erp.t VALUES ('2024-02-29', 5) ON CONFLICT (d) DO UPDATE SET n = excluded.n", "SELECT * FROM erp.t ORDER BY 1",
+		"DELETE FROM erp.t WHERE n / 3 < 0.1 RETURNING *", "SELECT * FROM erp.t ORDER BY 1",
+	} {
+		wantRowsOf(t, client, reference, sql)
+	}
+	// The driver gives 29 February 1500 as this day too.
+	wantCode(t, client, "22008", "TABLE erp.early")
+}
+
+func TestHANALocksOnlyTheRowsThatAChangeReads(t *testing.T) {
+	t.Parallel()
+	_, s := hanaWith(t, "CREATE COLUMN TABLE t (id INT PRIMARY KEY, n DECIMAL(9,2));\nINSERT INTO t VALUES (1, 0);\nINSERT INTO t VALUES (2, 0)")
+	server := harness.Serve(t, harness.Binary(t), harness.Catalog(map[string]string{"erp": s.entry("erp", hana.User, "writable: true")}))
+	const staged, writers, rounds = "UPDATE erp.t SET n = n / 1 + 1 WHERE id = ", 3, 5
+	holder := server.Client(t)
+	rows(t, holder, "BEGIN; "+staged+"1")
+	var writing sync.WaitGroup
+	for range writers {
+		client := server.Client(t, "SET statement_timeout = '20s'")
+		writing.Go(func() { wantCode(t, client, "", strings.Repeat(staged+"2;", rounds)) })
+	}
+	writing.Wait()
+	rows(t, holder, "COMMIT")
+	wantRows(t, holder, "[[1.00] [15.00]]", "SELECT n FROM erp.t ORDER BY id")
+}
+
+func TestHANAsCDSViewsHaveAClientOrAreRefused(t *testing.T) {
+	t.Parallel()
+	_, s := hanaWith(t, hanaSales+`CREATE VIEW cds AS SELECT item FROM sales WHERE mandt = SESSION_CONTEXT('CDS_CLIENT');
+		CREATE VIEW over_cds AS SELECT * FROM cds;
+		CREATE VIEW plain AS SELECT item FROM sales;
+		CREATE SYNONYM weaver.alias FOR weaver.cds;
+		GRANT CATALOG READ TO weaver`)
+	filtered, bare := serveHANA(t, s, "", `filter: {mandt: "100"}`), serveHANA(t, s, "")
+	for name := range strings.FieldsSeq("cds over_cds alias") {
+		sql := "SELECT count(*) FROM erp." + name
+		wantRows(t, filtered, "[[3]]", sql)
+		if a := bare.Ask(harness.Query{SQL: sql}); !strings.Contains(fmt.Sprint(a.Err), "CDS_CLIENT") {
+			t.Errorf("%s gives %v, %v", sql, a.Rows, a.Err)
+		}
+	}
+	wantRows(t, bare, "[[4]]", "SELECT count(*) FROM erp.plain")
+}
+
+func TestHANAProvesTextRulesThatTakeOnlyShortText(t *testing.T) {
+	t.Parallel()
+	standIn, s := hanaWith(t, "CREATE COLUMN TABLE t (short NVARCHAR(9))", hana.Unhelpful())
+	client := serveHANA(t, s, "")
+	wantPushed(t, client, "SELECT length(short) FROM erp.t", "REPLACE_REGEXPR")
+	rows(t, client, "SELECT length(short) FROM erp.t")
+	if !slices.ContainsFunc(standIn.Received(), func(sent string) bool {
+		return strings.Contains(sent, "LENGTH(REPLACE_REGEXPR") && strings.Contains(sent, "Straße")
+	}) {
+		t.Error("length was not tried")
+	}
 }
 
 func TestHANASynonymsAndVariables(t *testing.T) {

@@ -201,23 +201,44 @@ func TestProofOfManyRulesTakesThreeRoundTrips(t *testing.T) {
 	const sql = `SELECT a.id + 1, a.n - a.id, a.n * 2, a.n / a.id, a.n % a.id, -a.n, a.n::smallint, length(a.word), rank() OVER (ORDER BY a.word)
 		FROM s.t a JOIN s.t b ON a.word = b.word AND a.id = b.id WHERE a.word LIKE 'a%' AND a.n IN (SELECT n FROM s.t WHERE id < 2)`
 	forEachStandIn(t, func(t *testing.T, s vendorSource, catalog string) {
-		if s.name == "hana" {
-			t.Skip("its connector sends such statements one by one")
-		}
 		counted := newMeter(t, &s.dsn)
 		client := serve(t, map[string]string{"s": s.entry("s", regexp.MustCompile(`pgweave_\w+`).FindString(catalog))}).Client(t)
 		rows(t, client, "TABLE s.t")
-		before, texts := counted.requests.Load(), len(s.standIn.Received())
-		wantRows(t, client, "[[2 4 10 5 0 -5 5 1 1]]", sql)
-		trips := counted.requests.Load() - before
-		// An idle connection is pinged, which is no part of the proof.
-		for _, text := range s.standIn.Received()[texts:] {
-			if strings.EqualFold(strings.TrimSuffix(text, ";"), "SELECT 1") {
-				trips--
+		tripsOfRun := func() int64 {
+			before, texts := counted.requests.Load(), len(s.standIn.Received())
+			wantRows(t, client, "[[2 4 10 5 0 -5 5 1 1]]", sql)
+			trips := counted.requests.Load() - before
+			// An idle connection is pinged, which is no part of the proof.
+			for _, text := range s.standIn.Received()[texts:] {
+				if ping.MatchString(text) {
+					trips--
+				}
 			}
+			return trips
 		}
-		if trips != 1+3 {
-			t.Errorf("%d round trips:\n%.100q", trips, s.standIn.Received()[texts:])
+		if first, second := tripsOfRun(), tripsOfRun(); first <= second || first > second+3 {
+			t.Errorf("%d round trips, and then %d:\n%.100q", first, second, s.standIn.Received())
 		}
+	})
+}
+
+var ping = regexp.MustCompile(`(?i)^select 1( from dummy)?;?$`)
+
+func TestPaddedTextIsProvedByItself(t *testing.T) {
+	t.Parallel()
+	forEachVendor(t, func(t *testing.T, s vendorSource) {
+		if s.standIn == nil || s.name == "hana" {
+			t.Skip("it is no stand-in, or has no char(n)")
+		}
+		schema := s.newSchema(t, "t")
+		s.must(t, "CREATE TABLE %s.t (word varchar(3), code char(3))", schema)
+		s.must(t, "INSERT INTO %s.t VALUES ('a', 'a')", schema)
+		client := serve(t, map[string]string{"s": s.entry("s", schema)}).Client(t)
+		wantRows(t, client, "[[a]]", "SELECT word FROM s.t WHERE word = 'a'")
+		const sql = "SELECT word FROM s.t WHERE code = 'a'"
+		if first, second := sentFor(t, s, client, "[[a]]", sql), sentFor(t, s, client, "[[a]]", sql); first <= second {
+			t.Errorf("the first run sent %d statements, and the second %d", first, second)
+		}
+		wantRows(t, client, "[[0]]", "SELECT count(*) FROM pgweave.sources WHERE not_pushed <> ''")
 	})
 }

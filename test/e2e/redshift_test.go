@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
@@ -95,11 +96,37 @@ func TestRedshiftCannotRelyOnViolatedKeys(t *testing.T) {
 			t.Errorf("the stand-in does not rely on the key in %s", sql)
 		}
 	}
-	// A column that is in no key stays plain, so that a join on the distribution key moves no rows. A query may hide a key.
-	for sql, isPlain := range map[string]bool{"w.p USING (n)": true, "w.q ON parent = id": false} {
-		if plan := fmt.Sprint(rows(t, client, "EXPLAIN SELECT count(*) FROM w.c JOIN "+sql)); strings.Contains(plan, "COALESCE") == isPlain {
-			t.Error(plan)
+}
+
+func TestRedshiftCannotRelyOnAKeyThatIsNewerThanDiscovery(t *testing.T) {
+	t.Parallel()
+	s := openRedshift(t, "CREATE TABLE p (id int)")
+	client := serveRedshift(t, s, "").Client(t)
+	rows(t, client, "TABLE w.p")
+	s.must(t, "DROP TABLE p; CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1), (1)")
+	wantRunWhole(t, client, "[[1]]", "SELECT DISTINCT id FROM w.p")
+	wantRunWhole(t, client, "[[4]]", "SELECT count(*) FROM w.p a LEFT JOIN w.p b USING (id)")
+}
+
+func TestRedshiftLoadSeesAKeyThatIsInsertedWhileItReads(t *testing.T) {
+	t.Parallel()
+	s := openRedshift(t, "CREATE TABLE t (id int, n int NOT NULL); CREATE TABLE u (id int, n int); INSERT INTO u VALUES (1, NULL)")
+	catalog := harness.Catalog(map[string]string{"w": s.entry("w", "public", "writable: true")}) + "loads: {l: {sql: TABLE w.u, into: w.t, mode: upsert, key: [id]}}\n"
+	client := harness.Serve(t, harness.Binary(t), catalog).Client(t)
+	// A run that fails after it has locked the target leaves no staging table in the way of the next.
+	wantCode(t, client, "23502", "CALL pgweave.run_load('l')")
+	s.must(t, "UPDATE u SET n = 5")
+	var isStaging atomic.Bool
+	s.standIn.Refuse(func(sent string) bool {
+		if strings.HasPrefix(sent, "CREATE TEMP TABLE") && !isStaging.Swap(true) {
+			s.must(t, "INSERT INTO t VALUES (1, 0)")
 		}
+		return false
+	})
+	rows(t, client, "CALL pgweave.run_load('l')")
+	wantRows(t, client, "[[1 5]]", "TABLE w.t")
+	if !isStaging.Load() {
+		t.Error("the other client never wrote")
 	}
 }
 

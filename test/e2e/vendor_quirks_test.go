@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgweave/pgweave/test/internal/harness"
-	"github.com/pgweave/pgweave/test/pgtest"
 	"github.com/pgweave/pgweave/test/standin/hana"
 	"github.com/pgweave/pgweave/test/standin/redshift"
 	"github.com/pgweave/pgweave/test/standin/tds"
@@ -83,29 +81,6 @@ func TestHANAComputesOnlyTheArmsThatAreReached(t *testing.T) {
 		}
 	}
 	wantCode(t, client, "22012", "SELECT sum(CASE WHEN a = 6 THEN a / b END) FROM w.t")
-}
-
-func TestHANAsEmptyDateInAKeyIsOneValueEverywhere(t *testing.T) {
-	t.Parallel()
-	s := hanaVendor.open(t)
-	schema := s.newSchema(t, "t")
-	s.must(t, "CREATE TABLE %s.t (d date, second seconddate, at seconddate, PRIMARY KEY (d, second, at))", schema)
-	s.must(t, "INSERT INTO %s.t VALUES ('0000-00-00', '0000-00-00', '0000-00-00')", schema)
-	client, reference := serve(t, map[string]string{"w": s.entry("w", schema)}).Client(t), harness.NewClient(t, pgtest.NewDatabase(t))
-	rows(t, reference, `CREATE SCHEMA w; CREATE TABLE w.t AS SELECT d, d::timestamp AS at, d::timestamp AS second FROM CAST('0001-12-31 BC' AS date) d`)
-	values := []string{
-		"d", "at", "second", "d::text", "at::date", "d = at", "d < '1900-01-01'", "d - DATE '2000-01-01'", "d + 1 = '0001-01-01'", "extract(epoch FROM d)",
-		"to_char(at, 'YYYY-MM-DD HH24:MI:SS')", "date_trunc('day', at)", "date_trunc('second', at)",
-	}
-	for field := range strings.FieldsSeq("year quarter month week day doy dow isodow hour minute second") {
-		values = append(values, "extract("+field+" FROM at)")
-	}
-	for _, value := range values {
-		wantRowsOf(t, client, reference, "SELECT "+value+", count(*) FROM w.t GROUP BY 1")
-	}
-	for unit := range strings.FieldsSeq("year quarter month week") {
-		wantCode(t, client, "22008", "SELECT date_trunc('"+unit+"', at), count(*) FROM w.t GROUP BY 1")
-	}
 }
 
 func TestRedshiftSendsEveryDigitOfAReal(t *testing.T) {

@@ -181,6 +181,9 @@ func (q *level) fromTable(name catalog.Name, table *catalog.Table, alias *pg.Ali
 	if err != nil {
 		return fromEntry{}, err
 	}
+	if table.Withheld != "" {
+		return fromEntry{}, q.invalidTable(name, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "table %s cannot be read: %s", name, table.Withheld))
+	}
 	r := &relation{name: name.Table, table: name}
 	if table.Unreadable != "" {
 		r.unreadable = q.invalidTable(name, sqlerr.New(sqlerr.UndefinedColumn, "table %s cannot be read: %s", name, table.Unreadable))

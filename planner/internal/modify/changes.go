@@ -20,6 +20,8 @@ type changes struct {
 	plan.Branch
 	// write applies those rows to the target, and computes nothing itself.
 	write plan.Write
+	// inTarget, in a MERGE, is NULL in the rows that match none of the target's.
+	inTarget *plan.Column
 }
 
 // asChanges plans a write whose changes pgweave computes, so that the source only has to apply them. The target's rows
@@ -31,7 +33,7 @@ func (p *Planner) asChanges(w *plan.Write, why string) (*plan.PlacedWrite, error
 	} else if !ok {
 		locked, identity = w.Target.Table, nil
 	}
-	return p.changesBy(w, locked, identity, equal, why)
+	return p.changesBy(w, locked, identity, locked.MayBeNullInKey, why)
 }
 
 // byValues is like asChanges for a table without a key. It identifies rows by the columns that the statement reads,
@@ -43,7 +45,7 @@ func (p *Planner) byValues(w *plan.Write, why string) (*plan.PlacedWrite, error)
 		return nil, errNoIdentity
 	}
 	var places []int
-	read, nullable := plan.Reads(w.Exprs()...), map[plan.Expr]bool{}
+	read := plan.Reads(w.Exprs()...)
 	for place, c := range w.Target.Columns {
 		if !read[c] {
 			continue
@@ -54,7 +56,6 @@ func (p *Planner) byValues(w *plan.Write, why string) (*plan.PlacedWrite, error)
 			return nil, errNoIdentity
 		}
 		places = append(places, place)
-		nullable[c] = !locked.Columns[place].NotNull
 	}
 	if places == nil {
 		return nil, errNoIdentity
@@ -63,17 +64,12 @@ func (p *Planner) byValues(w *plan.Write, why string) (*plan.PlacedWrite, error)
 	if w.Source == nil {
 		keyless.Source = plan.OneRow() // a write with a Source keeps one change for each set of identical rows
 	}
-	return p.changesBy(&keyless, locked, places, func(stored, staged plan.Expr) plan.Expr {
-		if nullable[stored] {
-			return plan.Or(equal(stored, staged), plan.And(plan.IsNull(stored), plan.IsNull(staged)))
-		}
-		return equal(stored, staged)
-	}, why)
+	return p.changesBy(&keyless, locked, places, func(place int) bool { return !locked.Columns[place].NotNull }, why)
 }
 
 // changesBy does the work of asChanges and byValues. identity lists the positions in locked of the columns that
-// identify a row, and same compares such a column with its staged value.
-func (p *Planner) changesBy(w *plan.Write, locked *catalog.Table, identity []int, same func(stored, staged plan.Expr) plan.Expr, why string) (*plan.PlacedWrite, error) {
+// identify a row, and mayBeNull tells which of those can be NULL.
+func (p *Planner) changesBy(w *plan.Write, locked *catalog.Table, identity []int, mayBeNull func(place int) bool, why string) (*plan.PlacedWrite, error) {
 	target := &plan.Scan{Table: locked, Columns: slices.Clone(w.Target.Columns)}
 	for _, c := range locked.Columns[len(target.Columns):] {
 		target.Columns = append(target.Columns, p.columns.New(c.Name, c.Type))
@@ -94,7 +90,7 @@ func (p *Planner) changesBy(w *plan.Write, locked *catalog.Table, identity []int
 		item := c.addColumn(locked.Columns[place].Name, target.Columns[place])
 		items = append(items, item)
 		if place < len(w.Target.Columns) {
-			key, c.write.On = append(key, item.Expr), append(c.write.On, same(item.Expr, item.Column))
+			key, c.write.On = append(key, item.Expr), append(c.write.On, same(item.Expr, item.Column, mayBeNull(place)))
 		} else {
 			c.write.Identity = append(c.write.Identity, item.Column)
 		}
@@ -121,11 +117,7 @@ func (p *Planner) changesBy(w *plan.Write, locked *catalog.Table, identity []int
 	if err != nil {
 		return nil, err
 	}
-	placed, err := p.staged(&c.write, c.Columns, reading, why)
-	if err == nil {
-		placed.Lock = sqlgen.Fill(p.Dialect.Writes.Lock, sqlgen.Operand{SQL: sqlgen.QuoteTable(w.Target.Table)})
-	}
-	return placed, err
+	return p.staged(&c.write, c.Columns, reading, why)
 }
 
 func onlyInserts(w *plan.Write) bool {
@@ -149,6 +141,14 @@ func equal(a, b plan.Expr) plan.Expr {
 	return plan.Compare("=", a, b)
 }
 
+// same is like equal, but with mayBeNull it also holds for two NULLs.
+func same(a, b plan.Expr, mayBeNull bool) plan.Expr {
+	if mayBeNull {
+		return plan.Or(equal(a, b), plan.And(plan.IsNull(a), plan.IsNull(b)))
+	}
+	return equal(a, b)
+}
+
 // asText relabels a varchar, which has no operators of its own.
 func asText(e plan.Expr) plan.Expr {
 	if c, ok := e.(*plan.Const); ok {
@@ -165,6 +165,11 @@ func (p *Planner) rowNumber(partition []plan.Expr, order []plan.SortKey) plan.Wi
 
 // oncePerRow keeps one match for each row of the target. In a MERGE, a second match is an error.
 func (c *changes) oncePerRow(key []plan.Expr) {
+	matched := key[0]
+	if c.write.Verb == plan.Merge && c.write.Target.Table.KeyHasNulls {
+		// A row whose key is NULL must not be taken for one of those that did not match.
+		matched, key = c.inTarget, append(slices.Clip(key), plan.IsNull(c.inTarget))
+	}
 	number := c.rowNumber(key, nil)
 	test := plan.Compare("=", number.Column, plan.Int(types.Int8, 1))
 	if c.write.Verb == plan.Merge {
@@ -173,7 +178,7 @@ func (c *changes) oncePerRow(key []plan.Expr) {
 				return types.Null, sqlerr.New(sqlerr.CardinalityViolation, "MERGE command cannot affect row a second time")
 			}
 			return types.NewBool(true), nil
-		}, number.Column, key[0])
+		}, number.Column, matched)
 	}
 	c.Node = plan.Where(&plan.Window{Input: c.Node, Calls: []plan.WindowCall{number}}, test)
 }
@@ -214,6 +219,7 @@ func (c *changes) merge(w *plan.Write, target *plan.Scan) (items []plan.Item) {
 	if place := slices.IndexFunc(target.Table.Columns, func(c catalog.Column) bool { return c.NotNull }); place >= 0 {
 		inTarget, targetRows = target.Columns[place], target
 	}
+	c.inTarget = inTarget
 	tests := map[plan.Match]plan.Expr{
 		plan.Matched:    plan.Not(plan.Or(plan.IsNull(inTarget), plan.IsNull(inSource.Column))),
 		plan.NotMatched: plan.IsNull(inTarget), plan.NotMatchedBySource: plan.IsNull(inSource.Column),

@@ -117,7 +117,7 @@ func byNewKey(w *plan.Write, actions []plan.Action) (on []plan.Expr, err error) 
 		if len(values) > 1 {
 			values[0] = plan.Coalesce(slices.Clone(values)...)
 		}
-		on = append(on, equal(w.Target.Columns[place], values[0]))
+		on = append(on, same(w.Target.Columns[place], values[0], w.Target.Table.MayBeNullInKey(place)))
 	}
 	return append(on, tableFilter(w)...), nil
 }

@@ -33,7 +33,7 @@ func Prover(executor *exec.Executor) exec.Prover {
 		for _, c := range constructs {
 			c = sampleFor(c)
 			// The catalog has asked for the server's own answers on text.
-			e.only[c] = !e.source.HasNativeText() || !slices.Contains(c.Types[:], types.Text)
+			e.only[c] = !e.source.HasNativeText() || !slices.ContainsFunc(c.Types[:], types.OID.IsText)
 		}
 		e.inBatches(e.trySamples)
 		faults := map[sqlgen.Construct]string{}

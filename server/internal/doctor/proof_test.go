@@ -36,7 +36,7 @@ func TestEveryConstructOfAVendorHasASample(t *testing.T) {
 			e.trySamples()
 			// A vendor has columns of the types of which it has constants, and opaque ones.
 			columns := slices.DeleteFunc(plantest.ColumnOfEachType(), func(c catalog.Column) bool {
-				return !c.Type.OID.IsText() && len(e.held(c.Type.OID, []types.Value{types.Null})) == 0
+				return (!c.Type.OID.IsText() || c.Type.OID == types.Bpchar) && len(e.held(c.Type.OID, []types.Value{types.Null})) == 0
 			})
 			columns = append(columns, catalog.Column{Remote: "opaque", Type: connectors.OpaqueType("vendor", "geometry")})
 			for _, c := range sqlgen.SortedConstructs(plantest.Constructs(t, columns, e.dialect)) {

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pgweave/pgweave/catalog"
+	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/exec"
 	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/planner/plan"
@@ -54,7 +56,11 @@ func (e *examination) storedSample(oids []types.OID, rows []row) sample {
 		return literal
 	}
 	described, isKnown := e.described[written.SQL]
-	if !isKnown && e.batch.defersSample(written.SQL, literal) {
+	if reader, ok := e.sampleReader(); ok {
+		for i, c := range columns {
+			described = append(described, reader.SampleColumn("c"+strconv.Itoa(i), c.Typ))
+		}
+	} else if !isKnown && e.batch.defersSample(written.SQL, literal) {
 		return literal
 	} else if !isKnown {
 		described, err = e.conn.Describe(e.ctx, written.SQL)
@@ -64,13 +70,17 @@ func (e *examination) storedSample(oids []types.OID, rows []row) sample {
 	if !slices.EqualFunc(described, columns, func(theirs catalog.Column, ours *plan.Column) bool {
 		_, scale, _ := theirs.Type.Digits()
 		_, ourScale, _ := ours.Typ.Digits()
-		return theirs.Type.OID == ours.Typ.OID && scale == ourScale || theirs.Type.OID == types.Varchar && ours.Typ.OID == types.Text
+		return theirs.Type.OID == ours.Typ.OID && scale == ourScale || theirs.Type.OID == types.Varchar && ours.Typ.OID.IsText()
 	}) {
 		return literal
 	}
-	// Most of a table's columns are in no key, and it is their SQL that is to be tried.
-	for i := range described {
-		described[i].Form.MayBeKey = false
+	for i, c := range columns {
+		if length, _ := described[i].Type.Length(); c.Typ.OID == types.Bpchar {
+			described[i].Type = c.Typ // its values are padded already
+		} else if length > longestSample {
+			// A dialect may write a rule only for text that is known to be short.
+			described[i].Type = types.Varchar.WithLength(longestSample)
+		}
 	}
 	scan := e.scan(&catalog.Table{SQL: written.SQL, Columns: described})
 	stored := sample{node: scan, id: scan.Columns[0], columns: plan.Exprs(scan.Columns[1:])}
@@ -80,6 +90,12 @@ func (e *examination) storedSample(oids []types.OID, rows []row) sample {
 		}
 	}
 	return stored
+}
+
+// sampleReader gives false outside a proof.
+func (e *examination) sampleReader() (connectors.SampleReader, bool) {
+	reader, ok := e.conn.(connectors.SampleReader)
+	return reader, ok && e.batch != nil
 }
 
 // held keeps the values that the dialect can write.
@@ -100,7 +116,11 @@ func (e *examination) remote(n plan.Node, columns []*plan.Column) (rows []row, s
 	if err != nil || e.err != nil {
 		return nil, "", errors.Join(err, e.err)
 	}
-	stream, err := e.conn.Query(e.ctx, written.SQL, written.Types)
+	query := e.conn.Query
+	if reader, ok := e.sampleReader(); ok {
+		query = reader.QuerySample
+	}
+	stream, err := query(e.ctx, written.SQL, written.Types)
 	if err == nil {
 		rows, err = types.Collect(stream, written.Types)
 	}

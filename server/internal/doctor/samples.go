@@ -18,16 +18,20 @@ var samples = map[types.OID]string{
 	types.Float8:  "0|0.1|-2.5|0.5|3.5|1234.125|NaN",
 	types.Numeric: "0.000|1.000|0.500|2.500|-2.500|-0.045|7.999|99999.995",
 	types.Text:    `|a|A|a |ab| a|B|ä|Straße|İı|😀b|ｚ|𐐨|a_b|100%|[a]|it's|a\b|` + "a\t",
+	types.Bpchar:  "    |a   |A   |ab  | a  |B   |a_b |a\t  ",
 	types.Bytea:   `\x|\x00|\x61|\x6100|\x41|\xff`,
 	types.UUID:    "00000000-0000-0000-0000-0000000000ff|7fffffff-0000-1000-8000-000000000001|80000000-0000-4000-8000-000000000000",
-	types.Date:    "2024-02-29|2023-01-31|2023-04-30|2021-01-03|2024-12-30|1999-12-31|1500-03-01|0001-01-01|9999-12-31",
+	types.Date:    "2024-02-29|2023-01-31|2023-04-30|2021-01-03|2024-12-30|1999-12-31|1500-04-02|0001-01-01|9999-12-31",
 	types.Time:    "00:00|12:30:15|13:14:15.5|23:59:59.999999",
-	types.Timestamp: "2024-02-29 00:00|2023-01-31 13:14:15.5|2021-01-03 23:59:59.999999|1969-12-31 23:59:59.003|1500-03-01 06:00|" +
+	types.Timestamp: "2024-02-29 00:00|2023-01-31 13:14:15.5|2021-01-03 23:59:59.999999|1969-12-31 23:59:59.003|1500-04-02 06:00|" +
 		"9999-12-31 23:59:59.999999",
 	types.Timestamptz: "2024-02-29 00:00+00|2023-01-31 23:14:15.5-05:30|1969-12-31 23:59:59.999999+00",
 	types.Interval:    "1 day|1 mon|1 year|-90 minutes|00:00:00.5",
 	types.JSONB:       `{"a": 1, "b": [true, null]}|[1, "a"]|"a"`,
 }
+
+// longestSample bounds the length of a text among the samples.
+const longestSample = 50
 
 // sampled has the types of samples in a fixed order.
 var sampled = func() (oids []types.OID) {
@@ -60,6 +64,14 @@ var keywords = map[string]string{
 func typeOf(oid types.OID) types.Type {
 	if oid == types.Numeric {
 		return types.Decimal(8, 3)
+	}
+	return resultOf(oid)
+}
+
+// resultOf is the type of a call that gives one of its arguments. A char(n) keeps the length of its samples there.
+func resultOf(oid types.OID) types.Type {
+	if oid == types.Bpchar {
+		return oid.WithLength(4)
 	}
 	return oid.Type()
 }

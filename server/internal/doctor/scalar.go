@@ -139,7 +139,7 @@ func elapsedProbes() (probes []probe) {
 
 func formProbes() (probes []probe) {
 	truth := types.Bool.Type()
-	targets := []types.Type{types.Decimal(9, 2), types.Decimal(6, 0), types.Varchar.WithLength(1), types.Timestamp.WithMod(0)}
+	targets := []types.Type{types.Decimal(9, 2), types.Decimal(6, 0), types.Varchar.WithLength(1), types.Bpchar.WithLength(2), types.Timestamp.WithMod(0)}
 	for _, oid := range sampled {
 		targets = append(targets, oid.Type())
 	}
@@ -147,10 +147,10 @@ func formProbes() (probes []probe) {
 		equals := builtin.Comparison("=", oid)
 		probes = append(probes,
 			newProbe(builtin.IsNull.Func(), truth, oid), newProbe(builtin.In.With(equals), truth, oid, oid, oid),
-			newProbe(builtin.NotDistinct.With(equals), truth, oid, oid), newProbe(builtin.NullIf.With(equals), oid.Type(), oid, oid),
-			newProbe(builtin.Case.Func(), oid.Type(), types.Bool, oid, oid))
+			newProbe(builtin.NotDistinct.With(equals), truth, oid, oid), newProbe(builtin.NullIf.With(equals), resultOf(oid), oid, oid),
+			newProbe(builtin.Case.Func(), resultOf(oid), types.Bool, oid, oid))
 		for _, form := range []builtin.Form{builtin.Coalesce, builtin.Greatest, builtin.Least} {
-			probes = append(probes, newProbe(form.Func(), oid.Type(), oid, oid))
+			probes = append(probes, newProbe(form.Func(), resultOf(oid), oid, oid))
 		}
 		for _, to := range targets {
 			if cast := builtin.CastOf(typeOf(oid), to); cast.Implemented() && to != oid.Type() {
@@ -180,7 +180,7 @@ func pairProbes() (probes []probe) {
 		oid           types.OID
 		format, texts string
 	}{
-		{types.Date, "YYYYMMDD", "20240229|00010101|99991231"}, {types.Date, "DD.MM.YYYY", "29.02.2024|01.03.1500"},
+		{types.Date, "YYYYMMDD", "20240229|00010101|99991231"}, {types.Date, "DD.MM.YYYY", "29.02.2024|02.04.1500"},
 		{types.Time, "HH24MISS", "000000|235959"}, {types.Timestamp, "YYYYMMDDHH24MISS", "20240229235959|19000101000000"},
 	} {
 		layout, _ := timefn.ParseLayout(stored.format, stored.oid)

@@ -33,6 +33,8 @@ type loadRun struct {
 	given   []types.Type
 	// staysInTarget is set where the query reads no other source.
 	staysInTarget bool
+	// hasMadeTarget is set if this run has created the target, which nobody else can see yet.
+	hasMadeTarget bool
 	// shared is the staging table where there are several writers, and else nil.
 	shared *catalog.Table
 }
@@ -88,7 +90,7 @@ func (r *loadRun) fill() error {
 	if r.Watermark != "" {
 		return r.appendIncrement()
 	}
-	return inOrder(func() error { return r.stage("true") }, r.checkKeys, r.apply)
+	return inOrder(func() error { return r.stage("true") }, r.checkKeys, r.lockTarget, r.apply)
 }
 
 func (r *loadRun) dropInput() error {
@@ -121,6 +123,7 @@ func (r *loadRun) openTarget() error {
 	target, err := r.find(r.Into)
 	if target == nil && err == nil {
 		target, err = r.createTarget(wanted)
+		r.hasMadeTarget = true
 	}
 	if err == nil {
 		err = r.checkTarget(target, wanted)

@@ -209,6 +209,11 @@ func (inc *incrementalRun) add() error {
 	if inc.Key == nil || !inc.hasKey {
 		return inc.addWithoutKey()
 	}
+	if inc.counts.Read > 0 {
+		if err := inc.lockTarget(); err != nil {
+			return err
+		}
+	}
 	return inc.addWhere(inc.lacksKey(wholeTarget))
 }
 

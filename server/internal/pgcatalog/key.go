@@ -51,7 +51,9 @@ func (r *relation) description() *description {
 
 func (r *relation) describeAs(t *catalog.Table) {
 	d := &description{Table: t}
-	if t.PrimaryKey != nil {
+	if slices.ContainsFunc(t.PrimaryKey, t.MayBeNullInKey) {
+		d.keys = r.addConstraint(t, d.keys, constraint{kind: uniqueKey, columns: t.PrimaryKey})
+	} else if t.PrimaryKey != nil {
 		d.keys = r.addConstraint(t, d.keys, constraint{kind: primaryKey, columns: t.PrimaryKey})
 	}
 	for _, columns := range t.Unique {

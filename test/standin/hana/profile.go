@@ -43,8 +43,9 @@ func views() map[string]sql.View {
 		keyed = ` FROM standin.objects o JOIN standin.keys k ON k.table_id = o.id CROSS JOIN unnest(positions, target_positions) WITH ORDINALITY p(own, other, n)
 			JOIN standin.columns c ON c.table_id = o.id AND c.position = own `
 		keyColumns = owner + "CONSTRAINT_NAME" + name + ", COLUMN_NAME" + name + ", POSITION SMALLINT, "
-		isView     = "is_view AND o.options NOT IN ('SYNONYM', 'FUNCTION')"
-		objectType = "CASE WHEN b.options IN ('SYNONYM', 'FUNCTION') THEN b.options WHEN b.is_view THEN 'VIEW' ELSE 'TABLE' END"
+		isView     = "is_view AND o.options NOT IN ('SYNONYM', 'FUNCTION', 'VIRTUAL')"
+		isTable    = "(NOT is_view OR o.options = 'VIRTUAL')"
+		objectType = "CASE WHEN b.options IN ('SYNONYM', 'FUNCTION') THEN b.options WHEN b.is_view AND b.options <> 'VIRTUAL' THEN 'VIEW' ELSE 'TABLE' END"
 
 		parameterColumns = "PARAMETER_NAME" + name + ", POSITION INTEGER, DATA_TYPE_NAME NVARCHAR(16), LENGTH INTEGER, SCALE INTEGER, HAS_DEFAULT_VALUE NVARCHAR(5)"
 		parameterFields  = "o.name, p.name, position, type, greatest(length, precision), CASE WHEN precision > 0 THEN scale END, upper(has_default::text)"
@@ -58,13 +59,13 @@ func views() map[string]sql.View {
 		"SYS.M_DATABASE": {Columns: "DATABASE_NAME" + name + ", VERSION NVARCHAR(32)", SQL: "SELECT '" + Tenant + "', '" + version + "'"},
 		"SYS.SCHEMAS":    {Columns: "SCHEMA_NAME" + name, SQL: "SELECT name FROM standin.schemas"},
 		"SYS.TABLES": {
-			Columns: owner + "COMMENTS NVARCHAR(5000), IS_USER_DEFINED_TYPE NVARCHAR(5), IS_TEMPORARY NVARCHAR(5), TABLE_OID BIGINT",
-			SQL:     "SELECT schema_name, name, comment, 'FALSE', 'FALSE', id FROM standin.objects WHERE NOT is_view",
+			Columns: owner + "COMMENTS NVARCHAR(5000), IS_USER_DEFINED_TYPE NVARCHAR(5), IS_TEMPORARY NVARCHAR(5), TABLE_OID BIGINT, TABLE_TYPE NVARCHAR(16)",
+			SQL:     "SELECT schema_name, name, comment, 'FALSE', 'FALSE', id, CASE WHEN is_view THEN 'VIRTUAL' ELSE 'COLUMN' END FROM standin.objects o WHERE " + isTable,
 		},
 		"SYS.VIEWS": {
-			Columns: "SCHEMA_NAME" + name + ", VIEW_NAME" + name + ", COMMENTS NVARCHAR(5000), VIEW_TYPE" + name + ", HAS_PARAMETERS NVARCHAR(5)",
+			Columns: "SCHEMA_NAME" + name + ", VIEW_NAME" + name + ", COMMENTS NVARCHAR(5000), VIEW_TYPE" + name + ", HAS_PARAMETERS NVARCHAR(5), DEFINITION NCLOB",
 			SQL: "SELECT schema_name, name, comment, CASE WHEN " + isModel + " THEN 'CALC' ELSE 'ROW' END," +
-				" upper((id IN (SELECT table_id FROM standin.parameters))::text) FROM standin.objects o WHERE " + isView,
+				" upper((id IN (SELECT table_id FROM standin.parameters))::text), pg_get_viewdef(to_regclass('data.t' || id)) FROM standin.objects o WHERE " + isView,
 		},
 		"SYS.SYNONYMS": {
 			Columns: "SCHEMA_NAME" + name + ", SYNONYM_NAME" + name + ", OBJECT_DATABASE" + name + ", OBJECT_SCHEMA" + name + ", OBJECT_NAME" + name +
@@ -94,7 +95,7 @@ func views() map[string]sql.View {
 			SQL: "SELECT o.schema_name, o.name, b.schema_name, b.name, " + objectType + " FROM hana.dependencies d JOIN standin.objects o USING (id)" +
 				" JOIN standin.objects b ON b.id = base_id WHERE 'CATALOG READ' IN (TABLE hana.privileges)",
 		},
-		"SYS.TABLE_COLUMNS": {Columns: owner + columns, SQL: listed + "NOT is_view"},
+		"SYS.TABLE_COLUMNS": {Columns: owner + columns, SQL: listed + isTable},
 		"SYS.VIEW_COLUMNS":  {Columns: "SCHEMA_NAME" + name + ", VIEW_NAME" + name + ", " + columns, SQL: listed + isView},
 		"SYS.CONSTRAINTS": {
 			Columns: keyColumns + "IS_PRIMARY_KEY NVARCHAR(5), IS_UNIQUE_KEY NVARCHAR(5)",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,12 +129,27 @@ func (c *session) setVariables(p part) {
 }
 
 func (c *session) parse(r request) *vendorsql.Statement {
-	statements, err := c.sql.Parse(fromCESU8(r.parts[commandPart].data))
+	sql := fromCESU8(r.parts[commandPart].data)
+	if strings.HasPrefix(sql, "DO BEGIN ") && r.kind == executeDirect {
+		sql = c.runBlock(sql)
+	}
+	return c.parseText(sql)
+}
+
+func (c *session) parseText(sql string) *vendorsql.Statement {
+	sql, locks := strings.CutSuffix(sql, " FOR UPDATE")
+	statements, err := c.sql.Parse(sql)
 	if must(err); len(statements) != 1 {
 		vendorsql.Reject(vendorsql.Syntax, "a command is one statement")
 	}
+	if locks && beyondOneTable.MatchString(sql) {
+		vendorsql.Reject(vendorsql.Unsupported, "FOR UPDATE takes one table, outside any subquery")
+	}
+	statements[0].LocksRows = locks
 	return statements[0]
 }
+
+var beyondOneTable = regexp.MustCompile(`\(SELECT | JOIN | GROUP BY | OVER \(| UNION `)
 
 func (c *session) requireIdle() {
 	if c.cursor != nil {

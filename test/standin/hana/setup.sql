@@ -77,7 +77,8 @@ CREATE TABLE hana.synonyms (id int REFERENCES standin.tables ON DELETE CASCADE, 
 -- Each view with all that it reads, also through other views.
 CREATE VIEW hana.dependencies AS WITH RECURSIVE
   direct AS (SELECT DISTINCT v.id, b.id AS base_id FROM standin.tables v JOIN pg_rewrite r ON r.ev_class = to_regclass('data.t' || v.id)
-    JOIN pg_depend d ON d.objid = r.oid JOIN standin.tables b ON d.refobjid = to_regclass('data.t' || b.id) AND b.id <> v.id),
+    JOIN pg_depend d ON d.objid = r.oid JOIN standin.tables b ON d.refobjid = to_regclass('data.t' || b.id) AND b.id <> v.id
+    WHERE v.options <> 'VIRTUAL'),
   reached AS (TABLE direct UNION SELECT r.id, d.base_id FROM reached r JOIN direct d ON d.id = r.base_id)
   TABLE reached;
 -- note records that this statement uses a column of a calculation view. It claims to be immutable, so that the planner calls it.

@@ -114,8 +114,12 @@ func (c *conn) command(ctx context.Context, st *vs.Statement, to vs.Receiver) st
 		}
 		c.isFresh, c.isReadOnly = false, false
 		c.postgres(ctx, verb)
-	case verb == "LOCK" && len(st.Tokens) == 4:
-		c.session.LockOutReaders(ctx, []string{st.Tokens[1].Text, st.Tokens[3].Text}, c.isFresh)
+	case verb == "LOCK" && len(st.Tokens)%4 == 0:
+		var tables [][]string
+		for name := range slices.Chunk(st.Tokens, 4) { // LOCK or a comma, and then schema.table
+			tables = append(tables, []string{name[1].Text, name[3].Text})
+		}
+		c.session.LockOutReaders(ctx, tables, c.isFresh)
 		c.isFresh = false
 	case verb == "COPY":
 		c.isFresh = false

@@ -10,6 +10,8 @@ type Statement struct {
 	Tokens []Token
 	// Table and Columns are the target, as far as it is named.
 	Table, Columns []string
+	// LocksRows is for the protocol to set, on a SELECT with FOR UPDATE.
+	LocksRows bool
 
 	query       *query
 	routine     *Routine

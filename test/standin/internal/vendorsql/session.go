@@ -3,6 +3,7 @@ package vendorsql
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -102,6 +103,9 @@ func (s *Session) Run(ctx context.Context, st *Statement, params map[string]Valu
 	defer Catch(&err)
 	s.server.statements.Add(1)
 	r := (&translator{Profile: s.profile, ctx: ctx, session: s, params: params}).statement(st)
+	if st.LocksRows {
+		r.sql += " FOR UPDATE"
+	}
 	if r.columns != nil {
 		to.Columns(r.columns)
 	}
@@ -133,14 +137,17 @@ func (s *Session) Lock(ctx context.Context, table []string) (err error) {
 	return err
 }
 
-// LockOutReaders keeps other sessions from reading a table too. isFirst is set in a transaction that has done nothing yet,
+// LockOutReaders keeps other sessions from reading some tables too. isFirst is set in a transaction that has done nothing yet,
 // whose snapshot is then taken after the lock.
-func (s *Session) LockOutReaders(ctx context.Context, table []string, isFirst bool) {
-	physical := s.mustFind(ctx, table).physical()
+func (s *Session) LockOutReaders(ctx context.Context, tables [][]string, isFirst bool) {
+	var physical []string
+	for _, table := range tables {
+		physical = append(physical, s.mustFind(ctx, table).physical())
+	}
 	if isFirst {
 		s.Must(ctx, "COMMIT AND CHAIN") // Finding the table has taken a snapshot.
 	}
-	s.Must(ctx, "LOCK %s", physical)
+	s.Must(ctx, "LOCK %s", strings.Join(physical, ", "))
 }
 
 // Load inserts many rows at once, given in PostgreSQL's text for some types. No columns stand for all.
