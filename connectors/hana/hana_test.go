@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	hdb "github.com/SAP/go-hdb/driver"
 	"github.com/google/go-cmp/cmp"
