@@ -224,14 +224,9 @@ func registerAggregate(conn duckdb.Connection, name string, a Aggregate) bool {
 	})
 }
 
-// assignStrings copies strings into a vector, starting at row at. The first string begins at data[start], and ends
-// holds the offset at which each one ends. It returns false if the ceiling left no room.
-func assignStrings(vector duckdb.Vector, at int, data []byte, start int64, ends []int64) bool {
-	if len(data) == 0 {
-		data = []byte{0}
-	}
-	return bool(C.pgweave_assign_strings(vector.Ptr, C.uint64_t(at), (*C.char)(unsafe.Pointer(&data[0])), C.int64_t(start),
-		(*C.int64_t)(unsafe.Pointer(unsafe.SliceData(ends))), C.uint64_t(len(ends))))
+// assignString copies a string that is not empty into a row of a vector. It returns false if the ceiling left no room.
+func assignString(vector duckdb.Vector, row int, text []byte) bool {
+	return bool(C.pgweave_assign_string(vector.Ptr, C.uint64_t(row), (*C.char)(unsafe.Pointer(&text[0])), C.uint64_t(len(text))))
 }
 
 // resizeLists sets how many elements a vector's lists have together. It returns false if the ceiling left no room.

@@ -1,4 +1,4 @@
-// The calls of DuckDB's C API that the Go bindings lack, and the loops that are too slow across cgo.
+// The calls of DuckDB's C API that the Go bindings lack, and those that can throw.
 // Handles are numbers here: Go must not hold one in a pointer.
 #pragma once
 
@@ -19,10 +19,8 @@ bool pgweave_register_mask(void *connection, const char *name, void *number_type
 bool pgweave_register_aggregate(void *connection, const char *name, void *any_type, int arguments, void *result_type,
                                 uintptr_t words);
 
-// pgweave_assign_strings copies count strings into a vector from row at. They lie in data from start, one after another.
-// It fails if there is no memory for them.
-bool pgweave_assign_strings(void *vector, uint64_t at, const char *data, int64_t start, const int64_t *ends,
-                            uint64_t count);
+// pgweave_assign_string copies a string into a row of a vector. It fails if there is no memory for it.
+bool pgweave_assign_string(void *vector, uint64_t row, const char *text, uint64_t length);
 
 // pgweave_resize_lists sets how many elements a vector's lists have together. It fails if there is no memory for them.
 bool pgweave_resize_lists(void *vector, uint64_t size);

@@ -44,6 +44,15 @@ func (c *stringCell) bytes() []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&c.inline[4])), c.length)
 }
 
+// set copies a short string into the cell. A longer one must lie in the vector's own memory.
+func (c *stringCell) set(text []byte) {
+	*c = stringCell{length: uint32(len(text))}
+	copy(c.inline[:], text)
+	if len(text) > len(c.inline) {
+		*(*uintptr)(unsafe.Pointer(&c.inline[4])) = uintptr(unsafe.Pointer(&text[0]))
+	}
+}
+
 // shared gives the string without copying it, so it is valid only as long as the vector is.
 func (c *stringCell) shared() string { return unsafe.String(unsafe.SliceData(c.bytes()), c.length) }
 

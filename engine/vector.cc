@@ -7,13 +7,9 @@ extern "C" {
 
 void duckdb_unsafe_vector_assign_string_element_len(void *vector, uint64_t row, const char *data, uint64_t length);
 
-bool pgweave_assign_strings(void *vector, uint64_t at, const char *data, int64_t start, const int64_t *ends,
-                            uint64_t count) {
+bool pgweave_assign_string(void *vector, uint64_t row, const char *text, uint64_t length) {
 	try {
-		for (uint64_t i = 0; i < count; i++) {
-			duckdb_unsafe_vector_assign_string_element_len(vector, at + i, data + start, ends[i] - start);
-			start = ends[i];
-		}
+		duckdb_unsafe_vector_assign_string_element_len(vector, row, text, length);
 		return true;
 	} catch (...) {
 		return false;

@@ -163,8 +163,23 @@ func (t transfer) writeStrings(f duckType) error {
 	if f.id == duckdb.TypeVarchar && !utf8.Valid(t.src.Data[start:ends[t.count-1]]) {
 		return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
 	}
-	if !assignStrings(t.dst, t.at, t.src.Data, start, ends) {
-		return errNoRoom
+	return t.writeCells(t.src.Data[start:ends[t.count-1]], start)
+}
+
+// writeCells is given the bytes of all the strings, which begin at start in the source's. At the first string that is too long
+// for its cell, the rest are copied into the vector's memory in one piece, which costs far less than one by one.
+func (t transfer) writeCells(data []byte, start int64) error {
+	dst, isCopied := target[stringCell](t), false
+	for i, end := range t.words() {
+		length, cell := int(end-start), &dst[i]
+		if length > len(cell.inline) && !isCopied {
+			if isCopied = assignString(t.dst, t.at+i, data); !isCopied {
+				return errNoRoom
+			}
+			data = cell.bytes()
+		}
+		cell.set(data[:length])
+		data, start = data[length:], end
 	}
 	return nil
 }

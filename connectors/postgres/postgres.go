@@ -86,7 +86,7 @@ func (s *source) Connect(ctx context.Context) (connectors.Conn, error) {
 }
 
 func (s *source) connect(ctx context.Context, config *pgconn.Config) (*conn, error) {
-	pg, err := pgconn.ConnectConfig(ctx, config)
+	pg, err := pgbase.Connect(ctx, config)
 	if err != nil {
 		return nil, connectError(ctx, err)
 	}

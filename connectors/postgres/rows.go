@@ -61,7 +61,7 @@ func (c *conn) read(ctx context.Context, result resultShape, count *int64, send 
 		cancel()
 		return c.finishQuery(ctx, err)
 	}}
-	return pgbase.Read(rows, reader, func(fields []pgconn.FieldDescription) ([]pgbase.Decoder, error) {
+	return pgbase.Read(rows, c.pg, reader, func(fields []pgconn.FieldDescription) ([]pgbase.Decoder, error) {
 		decoders := make([]pgbase.Decoder, len(result.columns))
 		for i := range decoders {
 			decoders[i] = result.decoder(i)

@@ -63,7 +63,7 @@ func (s *source) logIn(ctx context.Context) (_ *pgconn.PgConn, err error) {
 			return nil, err
 		}
 	}
-	return pgconn.ConnectConfig(ctx, config)
+	return pgbase.Connect(ctx, config)
 }
 
 // CheckLogin leaves out the session's settings, since a serverless workgroup bills for the time in which it runs statements.

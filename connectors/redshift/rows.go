@@ -40,7 +40,7 @@ func (c *conn) Query(ctx context.Context, sql string, columns []connectors.Type)
 		}
 		return err
 	}}
-	return pgbase.Read(rows, result, func(fields []pgconn.FieldDescription) ([]decoder, error) { return decodersFor(fields, columns) })
+	return pgbase.Read(rows, c.pg, result, func(fields []pgconn.FieldDescription) ([]decoder, error) { return decodersFor(fields, columns) })
 }
 
 var _ connectors.BatchTester = (*conn)(nil)

@@ -2,9 +2,7 @@ package duckdialect
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/pgweave/pgweave/pg/builtin"
 	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/planner/plan"
 )
@@ -88,13 +86,8 @@ func isSorted(n plan.Node) bool {
 	return false
 }
 
-// showsOrder holds for the aggregates that list their rows, or take the first.
-func showsOrder(f *builtin.Func) bool {
-	return strings.Contains(f.Name, "agg") || f.Name == "any_value"
-}
-
-func aggregatesInOrder(c plan.AggregateCall) bool { return len(c.Order) == 0 && showsOrder(c.Func) }
+func aggregatesInOrder(c plan.AggregateCall) bool { return len(c.Order) == 0 && c.Func.FollowsRowOrder() }
 
 func framesInOrder(c plan.WindowCall) bool {
-	return isRangeWithOffset(c) || showsOrder(c.Func) || len(c.Order) == 0 && (c.Func.Kind == builtin.Window || c.Frame.Unit == plan.Rows)
+	return isRangeWithOffset(c) || len(c.Order) == 0 && (c.Func.FollowsRowOrder() || c.Frame.Unit == plan.Rows)
 }

@@ -2,34 +2,24 @@
 package pgbase
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgweave/pgweave/connectors"
-	"github.com/pgweave/pgweave/connectors/sqlkit"
 )
 
-// ReadBuffer spares a system call for each 8 KB of rows.
-const ReadBuffer = 64 << 10
-
-// SetDefaults gives a login a time-out and pgweave's name, unless its DSN has others, and a large buffer.
+// SetDefaults gives a login a time-out and pgweave's name, unless its DSN has others.
 func SetDefaults(config *pgconn.Config, connectTimeout time.Duration) {
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	if _, ok := config.RuntimeParams["application_name"]; !ok {
 		config.RuntimeParams["application_name"] = "pgweave"
-	}
-	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-		return pgproto3.NewFrontend(bufio.NewReaderSize(r, ReadBuffer), w)
 	}
 }
 
@@ -93,50 +83,4 @@ func Distinct(estimate, rows float64) float64 {
 		return math.Round(-estimate * max(rows, 0))
 	}
 	return estimate
-}
-
-// A Decoder appends to a vector a value that is not NULL. It keeps no part of the bytes.
-type Decoder = func(v *connectors.Vector, b []byte) error
-
-// A Reader is the driver's reader of one result.
-type Reader interface {
-	FieldDescriptions() []pgconn.FieldDescription
-	NextRow() bool
-	Values() [][]byte
-	Close() (pgconn.CommandTag, error)
-}
-
-// Read has a stream take its rows from a result. decoders checks the result's columns, and says how to read each.
-func Read(rows *sqlkit.Stream, result Reader, decoders func([]pgconn.FieldDescription) ([]Decoder, error)) (connectors.Rows, error) {
-	fields := result.FieldDescriptions()
-	if fields == nil {
-		if err := rows.End(); err != nil {
-			return nil, err
-		}
-	}
-	chosen, err := decoders(fields)
-	if err != nil {
-		return nil, rows.Abandon(err)
-	}
-	rows.ReadRow = func(b *connectors.Batch) (bool, error) {
-		if !result.NextRow() {
-			return false, nil
-		}
-		return true, decodeRow(b, chosen, result.Values())
-	}
-	return rows, nil
-}
-
-func decodeRow(b *connectors.Batch, decoders []Decoder, values [][]byte) error {
-	if len(values) < len(decoders) {
-		return connectors.Errorf(connectors.SourceError, "a row has %d values, not %d", len(values), len(decoders))
-	}
-	for i, decode := range decoders {
-		if values[i] == nil {
-			b.Columns[i].AppendNull()
-		} else if err := decode(&b.Columns[i], values[i]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
