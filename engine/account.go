@@ -17,6 +17,8 @@ type Account struct {
 	ctx context.Context
 	// borrowed is the largest that Borrow was given, rounded up. It is written with mu held.
 	borrowed atomic.Int64
+	// callers counts the engine's threads that are in the statement's functions. Each may need what one borrows.
+	callers atomic.Int64
 
 	mu sync.Mutex // guards the fields below
 	// taken is how much of borrowed and kept is counted against the ceiling.
@@ -43,6 +45,7 @@ func NewAccount(ctx context.Context) *Account { return &Account{ctx: ctx} }
 
 // Borrow implements fn.Memory.
 func (a *Account) Borrow(bytes int) error {
+	bytes *= max(int(a.callers.Load()), 1)
 	if int64(bytes) <= a.borrowed.Load() {
 		return nil
 	}
@@ -54,6 +57,15 @@ func (a *Account) Borrow(bytes int) error {
 	}
 	a.borrowed.Store(borrowed)
 	return nil
+}
+
+// callFunctions calls do, in which one thread runs some of the statement's functions.
+func (r *execution) callFunctions(do func() error) error {
+	if a, ok := r.statement.Memory.(*Account); ok {
+		a.callers.Add(1)
+		defer a.callers.Add(-1)
+	}
+	return do()
 }
 
 // Keep implements fn.Memory.

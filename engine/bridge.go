@@ -104,7 +104,8 @@ func pgweaveBindScalar(pointer unsafe.Pointer) {
 func pgweaveEvalScalar(pointer, args, result unsafe.Pointer) {
 	message := noStatement
 	if r := lookup[execution](C.duckdb_scalar_function_get_bind_data(pointer)); r != nil {
-		message = r.runCallback(func() error { return r.evalScalar(duckdb.DataChunk{Ptr: args}, duckdb.Vector{Ptr: result}) })
+		eval := func() error { return r.evalScalar(duckdb.DataChunk{Ptr: args}, duckdb.Vector{Ptr: result}) }
+		message = r.runCallback(func() error { return r.callFunctions(eval) })
 	}
 	if message != "" {
 		duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: pointer}, message)
@@ -145,7 +146,7 @@ func callOf(states []*state) *aggregateCall {
 func withAggregate(info unsafe.Pointer, call *aggregateCall, do func() error) {
 	message := noStatement
 	if call != nil {
-		message = call.execution.runCallback(do)
+		message = call.execution.runCallback(func() error { return call.execution.callFunctions(do) })
 	}
 	if message != "" {
 		text := C.CString(message)

@@ -122,6 +122,42 @@ func TestParallelAggregatesCombineTheirStates(t *testing.T) {
 	}
 }
 
+// slowly is a function that takes long enough to be split among goroutines. It fails from some value on.
+func slowly(failsFrom int64, onCall func()) Scalar {
+	return Scalar{Args: []types.Type{bigint}, Result: text, Eval: func(args []types.Value) (types.Value, error) {
+		onCall()
+		if n := args[0].Int(); n%blockRows == 0 {
+			time.Sleep(worthWaking)
+		} else if n >= failsFrom {
+			return types.Null, fmt.Errorf("row %d", n)
+		}
+		return types.NewStr(fmt.Sprint("the value of row ", args[0].Int())), nil
+	}}
+}
+
+func TestSplitCallsKeepTheirOrderAndFirstError(t *testing.T) {
+	e, account := open(t, Options{}), NewAccount(t.Context())
+	var wasSplit atomic.Bool
+	run := func(failsFrom int64) ([][]types.Value, error) {
+		slow := slowly(failsFrom, func() { wasSplit.CompareAndSwap(false, account.callers.Load() > 1) })
+		s := reading("SELECT "+ScalarSQL(0, slow, []string{"c0"})+" FROM $0", []types.Type{text}, counting(5000))
+		s.Scalars, s.Memory = []Scalar{slow}, account
+		return e.Collect(t.Context(), s)
+	}
+	rows, err := run(5000)
+	if err != nil || len(rows) != 5000 || cores > 1 && !wasSplit.Load() {
+		t.Fatalf("%d rows, %v; split: %t", len(rows), err, wasSplit.Load())
+	}
+	for i, row := range rows {
+		if row[0].Str() != fmt.Sprint("the value of row ", i) {
+			t.Fatalf("row %d is %q", i, row[0].Str())
+		}
+	}
+	if _, err := run(1001); err == nil || err.Error() != "row 1001" {
+		t.Errorf("got %v", err)
+	}
+}
+
 // A recording is rows that were made once, and can be read any number of times.
 type recording []*types.Batch
 

@@ -125,14 +125,13 @@ func (r *execution) evalScalar(chunk duckdb.DataChunk, result duckdb.Vector) err
 	if s.Fold != nil {
 		return r.foldLists(f, s, result)
 	}
-	eval := func(row int) (types.Value, error) { return s.Eval(f.sharedRow(row)) }
 	for !f.unread.isDone() {
 		at := f.unread.at
 		count, err := f.load(r)
 		if err != nil {
 			return err
 		}
-		if err := f.produce(r, result, s.Result, at, count, eval); err != nil {
+		if err := f.evalRows(r, s, result, at, count); err != nil {
 			return err
 		}
 	}

@@ -86,7 +86,9 @@ func isSorted(n plan.Node) bool {
 	return false
 }
 
-func aggregatesInOrder(c plan.AggregateCall) bool { return len(c.Order) == 0 && c.Func.FollowsRowOrder() }
+func aggregatesInOrder(c plan.AggregateCall) bool {
+	return len(c.Order) == 0 && c.Func.FollowsRowOrder()
+}
 
 func framesInOrder(c plan.WindowCall) bool {
 	return isRangeWithOffset(c) || len(c.Order) == 0 && (c.Func.FollowsRowOrder() || c.Frame.Unit == plan.Rows)
