@@ -239,6 +239,7 @@ func TestPaddedTextIsProvedByItself(t *testing.T) {
 		if first, second := sentFor(t, s, client, "[[a]]", sql), sentFor(t, s, client, "[[a]]", sql); first <= second {
 			t.Errorf("the first run sent %d statements, and the second %d", first, second)
 		}
+		wantRunWhole(t, client, "[[0]]", "SELECT count(*) FROM s.t WHERE 'A' IN ('a', code) OR 'A' IN ('a', word)")
 		wantRows(t, client, "[[0]]", "SELECT count(*) FROM pgweave.sources WHERE not_pushed <> ''")
 	})
 }

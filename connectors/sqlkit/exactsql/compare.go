@@ -70,7 +70,8 @@ func (s *Server) textKeys(ordered bool, operands []operand) ([]operand, bool) {
 	}
 	keys := make([]operand, len(operands))
 	// A constant takes its collation from an operand that is no constant, and so needs no recast beside one.
-	hasColumn := slices.ContainsFunc(operands, func(o operand) bool { return o.Const == nil })
+	// That does not hold for 'A' IN ('a', name), where two constants meet.
+	hasColumn := operands[0].Const == nil || len(operands) == 2 && operands[1].Const == nil
 	for i, o := range operands {
 		switch {
 		case !is.Text(o) || is.Padded(o) != is.Padded(operands[0]):
