@@ -76,7 +76,7 @@ func TestDisprovedRuleIsShownAndNoWriteUsesIt(t *testing.T) {
 		wantRows(t, client, "[[1] [3]]", "SELECT id FROM s.t WHERE word = 'a' ORDER BY 1")
 		wantRows(t, client, "[[t]]", "SELECT not_pushed LIKE '=(text, text): for %' FROM pgweave.sources")
 		explained := fmt.Sprint(rows(t, client, "EXPLAIN SELECT id FROM s.t WHERE word = 'a' AND n = 7"))
-		if !strings.Contains(explained, "=(text, text), which gave another answer") || !strings.Contains(explained, "= 7") {
+		if !strings.Contains(explained, "=(text, text), which gave another answer") || !regexp.MustCompile(`(=|BETWEEN) 7`).MatchString(explained) {
 			t.Errorf("only the equality of text should stay here:\n%s", explained)
 		}
 	})

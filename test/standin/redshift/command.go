@@ -67,7 +67,7 @@ func (c *conn) run(ctx context.Context, st *vs.Statement, params map[string]vs.V
 		return c.command(ctx, st, to)
 	case "SELECT":
 		// The server may put a repeated subquery in a temporary table of its own.
-		if c.isReadOnly && strings.Count(st.Words(), "GROUP BY") > 1 {
+		if c.isReadOnly && st.GroupBys > 1 {
 			vs.Reject("25006", "transaction is read-only")
 		}
 		c.showRejections(ctx)

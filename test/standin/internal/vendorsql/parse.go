@@ -17,6 +17,8 @@ type parser struct {
 	*Profile
 	tokens []Token
 	at     int
+	// groupBys counts those clauses in the statement that is being parsed.
+	groupBys int
 }
 
 func listed(list, word string) bool { return word != "" && strings.Contains(list, " "+word+" ") }

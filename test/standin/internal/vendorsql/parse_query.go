@@ -151,6 +151,7 @@ func (p *parser) queryTerm() *query {
 	p.require(q.from != nil || p.has(OptionalFrom))
 	q.where = p.clause("WHERE")
 	if p.accept("GROUP", "BY") {
+		p.groupBys++
 		q.groupBy = commas(p, p.grouping)
 	}
 	q.having = p.clause("HAVING")

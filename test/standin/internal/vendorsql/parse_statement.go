@@ -10,6 +10,8 @@ type Statement struct {
 	Tokens []Token
 	// Table and Columns are the target, as far as it is named.
 	Table, Columns []string
+	// GroupBys counts those clauses, at every level.
+	GroupBys int
 	// LocksRows is for the protocol to set, on a SELECT with FOR UPDATE.
 	LocksRows bool
 
@@ -62,7 +64,9 @@ func (p *Profile) Parse(sql string) (statements []*Statement, err error) {
 	in := &parser{Profile: p, tokens: p.tokens(sql)}
 	for in.peek(0).Kind != End {
 		if !in.accept(";") {
-			statements = append(statements, in.statement())
+			s := in.statement()
+			s.GroupBys, in.groupBys = in.groupBys, 0
+			statements = append(statements, s)
 			in.hints("OPTION")
 			in.require(in.peek(0).Kind == End || in.sees(";") || p.has(OptionalSemicolons) && listed(verbs, in.peek(0).keyword))
 		}
