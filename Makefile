@@ -85,7 +85,7 @@ loads:
 # The server's peak memory while it streams 5 million rows, while five engines spill, and on wide rows and large values.
 # Then each function on large arguments: what it holds, and how soon it ends after a cancel.
 memory:
-	$(E2E) -run='^Test(Memory|LongCalls)' -rows=5000000
+	$(E2E) -run='^Test(Memory|LongCalls)' -rows=5000000 -seed=$(SEED)
 	go test ./pg/builtin/fntest -count=1 -timeout=0 -run=LargeArguments -seed=$(SEED) -large-calls=2200 -large-bytes=4000000
 
 # Small queries beside clients that stall or compute, and statements whose source drops packets.

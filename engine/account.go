@@ -14,16 +14,18 @@ import (
 
 // An Account is a statement's fn.Memory. It draws on what is left beneath the process's ceiling.
 type Account struct {
-	ctx context.Context
+	ctx   context.Context
+	owner owner
 	// borrowed is the largest that Borrow was given, rounded up. It is written with mu held.
 	borrowed atomic.Int64
 	// callers counts the engine's threads that are in the statement's functions. Each may need what one borrows.
 	callers atomic.Int64
+	// taken is how much of borrowed and kept is counted against the ceiling. It is written with mu held.
+	taken atomic.Int64
 
-	mu sync.Mutex // guards the fields below
-	// taken is how much of borrowed and kept is counted against the ceiling.
-	kept, taken, mostTaken int64
-	isClosed               bool
+	mu              sync.Mutex // guards the fields below
+	kept, mostTaken int64
+	isClosed        bool
 }
 
 const (
@@ -38,10 +40,16 @@ var (
 	takenByAccounts atomic.Int64
 	// holderWaits is locked by an account that waits while it holds memory. Two such could be waiting for each other.
 	holderWaits sync.Mutex
+	lastOwner   atomic.Uint64
 )
 
 // NewAccount makes one that never waits past the end of ctx.
-func NewAccount(ctx context.Context) *Account { return &Account{ctx: ctx} }
+func NewAccount(ctx context.Context) *Account {
+	return &Account{ctx: ctx, owner: owner(lastOwner.Add(1))}
+}
+
+// Held is what the statement's functions hold and, on Linux, what DuckDB has allocated for it.
+func (a *Account) Held() int64 { return a.taken.Load() + a.owner.held() }
 
 // Borrow implements fn.Memory.
 func (a *Account) Borrow(bytes int) error {
@@ -93,7 +101,7 @@ func (a *Account) Close() {
 }
 
 func (a *Account) hold(bytes int64) error {
-	more := max(bytes, 0)/accountStep*accountStep - a.taken
+	more := max(bytes, 0)/accountStep*accountStep - a.taken.Load()
 	switch {
 	case more == 0 || a.isClosed:
 		return nil
@@ -104,19 +112,18 @@ func (a *Account) hold(bytes int64) error {
 			WithDetail("The statement's functions and aggregates need %d MB.", bytes>>20).
 			WithHint("Work on shorter values or fewer groups, or raise limits.memory."))
 	}
-	a.taken += more
-	a.mostTaken = max(a.mostTaken, a.taken)
+	a.mostTaken = max(a.mostTaken, a.taken.Add(more))
 	takenByAccounts.Add(more)
 	return nil
 }
 
 // await takes some bytes once other accounts have given them back. It gives up at once if all that those hold would not do.
 func (a *Account) await(bytes int64) bool {
-	mayFit := func() bool { return bytes <= roomBeneathCeiling()+takenByAccounts.Load()-a.taken }
+	mayFit := func() bool { return bytes <= roomBeneathCeiling()+takenByAccounts.Load()-a.taken.Load() }
 	if !mayFit() {
 		return false
 	}
-	if a.taken > 0 {
+	if a.taken.Load() > 0 {
 		if !holderWaits.TryLock() {
 			return false
 		}

@@ -86,11 +86,16 @@ void *pgweave_allocate(void *unused, uint64_t size) {
 	void *pointer = duckdb_je_malloc(size);
 	if (pointer == NULL) {
 		count_free(size);
+	} else if (size >= LEAST_COUNTED) {
+		pgweave_note_allocation(pointer, size);
 	}
 	return pointer;
 }
 
 void pgweave_free(void *unused, void *pointer, uint64_t size) {
+	if (size >= LEAST_COUNTED) {
+		pgweave_note_free(pointer, size);
+	}
 	duckdb_je_free(pointer);
 	count_free(size);
 }
@@ -99,7 +104,13 @@ void *pgweave_reallocate(void *unused, void *pointer, uint64_t old_size, uint64_
 	if (!count_allocation(size)) {
 		return NULL;
 	}
+	if (old_size >= LEAST_COUNTED) {
+		pgweave_note_free(pointer, old_size);
+	}
 	void *moved = duckdb_je_realloc(pointer, size);
+	if (moved != NULL && size >= LEAST_COUNTED) {
+		pgweave_note_allocation(moved, size);
+	}
 	count_free(moved == NULL ? size : old_size);
 	return moved;
 }

@@ -15,3 +15,9 @@ void pgweave_give(int64_t bytes);
 
 // pgweave_allocated sums the sizes of all the large allocations that DuckDB has ever made.
 int64_t pgweave_allocated(void);
+
+// pgweave_work_for has the calling thread's allocations noted under an owner from now on, or under none for 0.
+void pgweave_work_for(uint64_t owner);
+void pgweave_note_allocation(void *pointer, uint64_t size);
+void pgweave_note_free(void *pointer, uint64_t size);
+int64_t pgweave_held_by(uint64_t owner);

@@ -81,7 +81,7 @@ func (r *execution) step(do func() error) error {
 	var err error
 	r.activity.enter(r.ctx)
 	if r.ctx.Err() == nil {
-		err = do()
+		ownerOf(r.statement).during(func() { err = do() })
 	}
 	r.activity.leave(r.ctx)
 	// An interrupted result can look complete, so a canceled context overrides whatever DuckDB returned.

@@ -42,7 +42,7 @@ func (h *helpers) start() {
 		computing.Add(1)
 		h.running.Go(func() {
 			defer computing.Add(-1)
-			for h.queue.runOne() {
+			for h.runOne() {
 				h.noteTaskEnded()
 				if freeCores() < 0 {
 					return
@@ -50,6 +50,12 @@ func (h *helpers) start() {
 			}
 		})
 	}
+}
+
+// runOne leaves its thread without the owner that a task may have given it.
+func (h *helpers) runOne() (hasRun bool) {
+	owner(0).during(func() { hasRun = h.queue.runOne() })
+	return hasRun
 }
 
 func (h *helpers) noteTaskEnded() {

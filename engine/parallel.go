@@ -41,6 +41,13 @@ func (e *Engine) openParallel() *Engine {
 	return e.parallel.engine
 }
 
+// HasThreads reports whether any statement has been given more than one.
+func (e *Engine) HasThreads() bool {
+	e.parallel.Lock()
+	defer e.parallel.Unlock()
+	return e.parallel.engine != nil
+}
+
 func (e *Engine) closeParallel() error {
 	e.parallel.Lock()
 	defer e.parallel.Unlock()

@@ -31,6 +31,8 @@ func (in *input) newCursor() *cursor {
 
 // fill gives a scan its next rows. It leaves the chunk empty at the end.
 func (c *cursor) fill(scan uint64, chunk duckdb.DataChunk) error {
+	// A helper does not know whose task it has taken.
+	ownerOf(c.execution.statement).adoptThread()
 	if !c.hasBegun {
 		if c.hasBegun, c.isFirst = true, c.reader.CompareAndSwap(0, scan); c.isFirst {
 			c.execution.readers.Go(c.read)

@@ -23,15 +23,22 @@ func constantRowCount(n plan.Node) float64 {
 // constantRows streams some columns of a node for which plan.IsConstant holds.
 func (r *execution) constantRows(b plan.Branch) *Result {
 	outputs, outputTypes := plan.Outputs(b.Node), sqlgen.InputTypes(b.Node)
-	rows := &generated{}
-	result := &Result{Rows: rows}
+	result := &Result{}
+	var places []int
 	for _, c := range b.Columns {
 		place := slices.Index(outputs, c)
-		rows.places, result.Types = append(rows.places, place), append(result.Types, outputTypes[place])
+		places, result.Types = append(places, place), append(result.Types, outputTypes[place])
 	}
+	result.Rows = r.generatedRows(places, func(emit func(row ...types.Value) error) error { return r.generate(b.Node, emit) })
+	return result
+}
+
+// generatedRows streams some places of the rows that a function emits.
+func (r *execution) generatedRows(places []int, generate func(emit func(row ...types.Value) error) error) types.Rows {
+	rows := &generated{places: places}
 	// The generator runs until a batch is full, and goes on from there at the next call.
 	rows.resume, rows.stop = iter.Pull(func(yield func(error) bool) {
-		err := r.generate(b.Node, func(row ...types.Value) error {
+		err := generate(func(row ...types.Value) error {
 			for i, place := range rows.places {
 				rows.batch.Columns[i].Append(row[place])
 			}
@@ -45,7 +52,7 @@ func (r *execution) constantRows(b plan.Branch) *Result {
 			yield(err)
 		}
 	})
-	return result
+	return rows
 }
 
 func (r *execution) generate(n plan.Node, emit func(row ...types.Value) error) error {

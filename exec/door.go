@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -48,7 +47,7 @@ type Choice interface {
 //	a source refuses our SQL                 with less pushed down     mostRefusals times, the last with no pushdown
 //	a cache's file or replica is unreadable  with the other caches     mostEvictions times, then with none
 //	0A000 while a cache is read              with no cache             once
-//	53200 beside other queries               once they have ended      mostMemoryTries in all
+//	53200, or eviction                       see memoryTries           until it has run alone
 //
 // A transaction that keeps a snapshot stays with its first choice of caches.
 func (e *Executor) Run(ctx context.Context, request Request) (*Result, error) {
@@ -62,20 +61,28 @@ func (e *Executor) Run(ctx context.Context, request Request) (*Result, error) {
 const mostEvictions = 8
 
 func (e *Executor) compute(ctx context.Context, request Request) (*Result, error) {
-	var r *execution
-	err := e.withRoom(ctx, request, func() (_ bool, err error) {
-		if r, err = e.start(ctx, request); err != nil {
-			return true, err
-		}
-		if err = r.awaitMemory(r.result); err != nil {
-			_ = r.Close() // the first failure is the one to report
-		}
-		return true, err
-	})
+	r, err := e.startInRoom(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return &Result{Types: r.result.Types, Rows: r, Choice: r.choice}, nil
+}
+
+// startInRoom gives an execution that is past its need for another try with more memory.
+func (e *Executor) startInRoom(ctx context.Context, request Request) (r *execution, err error) {
+	err = e.withRoom(ctx, request, request.Query.Root, func(request Request) (_ bool, err error) {
+		if r, err = e.start(ctx, request); err != nil {
+			return true, err
+		}
+		if err = r.awaitMemory(r.result); err == nil {
+			err = r.holdBack(r.asUser.result.Load())
+		}
+		if err = r.settle(err); err != nil {
+			return true, r.abandon(err)
+		}
+		return false, nil
+	})
+	return r, err
 }
 
 // start tries one choice of caches after another.
@@ -91,7 +98,7 @@ func (e *Executor) start(ctx context.Context, request Request) (*execution, erro
 		if err == nil && readsCaches {
 			// A damaged file shows only when it is read.
 			if err = prefetch(r.result); err != nil {
-				_ = r.Close() // the first failure is the one to report
+				err = r.abandon(err)
 			}
 		}
 		if err == nil {
@@ -187,8 +194,9 @@ func (r Request) firstOptions(options planner.Options) planner.Options {
 func (e *Executor) try(ctx context.Context, request Request, options planner.Options) (*execution, error) {
 	r := newExecution(ctx, e, request)
 	options.Evaluate = r.evaluate
+	r.allowEviction()
 	if err := r.begin(options); err != nil {
-		return nil, cmp.Or(err, r.Close())
+		return nil, r.abandon(err)
 	}
 	return r, nil
 }

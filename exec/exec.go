@@ -43,7 +43,7 @@ type Executor struct {
 func New(e *engine.Engine, space *spill.Space, b *budget.Budget, log *slog.Logger) *Executor {
 	return &Executor{
 		engine: e, spill: space, log: log,
-		engineUsers: engineUsers{budget: b, spill: space, retrying: make(chan struct{}, 1), reserving: make(chan struct{}, 1)},
+		engineUsers: engineUsers{budget: b, spill: space, turn: make(chan struct{}, 1), reserving: make(chan struct{}, 1)},
 	}
 }
 
@@ -80,6 +80,8 @@ type Request struct {
 
 	// refusals has the statements that sources have refused in earlier tries of this query.
 	refusals []*refusalError
+	// tries is nil for a query that is not tried again for want of memory.
+	tries *memoryTries
 }
 
 // A Reader runs a SELECT in DuckDB's dialect. The context lasts until the Rows is closed.

@@ -44,9 +44,10 @@ type execution struct {
 	holdsSources atomic.Bool
 
 	workers sync.WaitGroup
-	// mu guards fragments, to which shipments add their own.
+	// mu guards fragments and pieces, to which shipments add their own.
 	mu        sync.Mutex
 	fragments map[*plan.Remote]*fragment
+	pieces    []*stream
 }
 
 func newExecution(ctx context.Context, e *Executor, request Request) *execution {
@@ -58,6 +59,7 @@ func newExecution(ctx context.Context, e *Executor, request Request) *execution 
 	r.ctx, r.cancel = context.WithCancel(budget.WithWorker(ctx, &r.asUser))
 	r.account, r.Env = engine.NewAccount(r.ctx), new(*request.Env)
 	r.Env.Memory = r.account
+	r.asUser.account, r.asUser.cancel, r.asUser.tries = r.account, r.cancel, request.tries
 	r.holdsSources.Store(request.Snapshot.Registry().Hold())
 	return r
 }
@@ -105,6 +107,9 @@ func (r *execution) Close() (err error) {
 	}
 	r.cancel()
 	r.workers.Wait()
+	for _, s := range slices.Backward(r.pieces) {
+		_ = s.Close() // it reports nothing
+	}
 	for _, f := range r.fragments {
 		f.close()
 	}
@@ -137,7 +142,7 @@ func (r *execution) open(p *plan.Placed) (*Result, error) {
 	if plan.IsConstant(p.Node) {
 		return r.constantRows(p.Branch), nil
 	}
-	statement, leaves, err := duckdialect.Compile(r.Env, p.Node, p.Columns)
+	pieces, err := r.compile(p)
 	if err != nil {
 		return nil, err
 	}
@@ -150,16 +155,8 @@ func (r *execution) open(p *plan.Placed) (*Result, error) {
 	for _, f := range fragments {
 		r.workers.Go(f.start)
 	}
-	for i, leaf := range leaves {
-		input := &statement.Inputs[i]
-		if remote, ok := leaf.(*plan.Remote); ok {
-			input.Rows, input.Open = remote.Rows, fragments[slices.IndexFunc(fragments, func(f *fragment) bool { return f.remote == remote })].take
-			continue
-		}
-		input.Rows = constantRowCount(leaf)
-		input.Open = func(context.Context) (types.Rows, error) {
-			return r.constantRows(plan.Branch{Node: leaf, Columns: plan.Outputs(leaf)}), nil
-		}
+	for _, piece := range pieces {
+		r.feedInputs(piece, fragments)
 	}
 	// Wait for what can fail in a way that another plan would avoid. Once a row has gone out, it is too late to plan again.
 	for _, f := range fragments {
@@ -169,11 +166,28 @@ func (r *execution) open(p *plan.Placed) (*Result, error) {
 			}
 		}
 	}
-	rows, err := r.engine.Query(r.ctx, statement)
-	if err != nil {
+	if err := r.spoolInputs(fragments); err != nil {
 		return nil, err
 	}
-	return &Result{Types: statement.Columns, Rows: rows}, nil
+	return r.runPieces(pieces)
+}
+
+// feedInputs tells a statement where to read its leaves.
+func (r *execution) feedInputs(piece *duckdialect.Piece, fragments []*fragment) {
+	for i, leaf := range piece.Leaves {
+		if leaf == nil {
+			continue
+		}
+		input := &piece.Statement.Inputs[i]
+		if remote, ok := leaf.(*plan.Remote); ok {
+			input.Rows, input.Open = remote.Rows, fragments[slices.IndexFunc(fragments, func(f *fragment) bool { return f.remote == remote })].take
+			continue
+		}
+		input.Rows = constantRowCount(leaf)
+		input.Open = func(context.Context) (types.Rows, error) {
+			return r.constantRows(plan.Branch{Node: leaf, Columns: plan.Outputs(leaf)}), nil
+		}
+	}
 }
 
 // register makes the fragments of some Remotes, and connects those that pass keys to each other.

@@ -45,7 +45,7 @@ func (e *Executor) explainPlan(ctx context.Context, request Request) ([]string, 
 func (e *Executor) explainAnalyze(ctx context.Context, request Request) ([]string, Choice, error) {
 	began := time.Now()
 	request.Plans = nil
-	r, err := e.start(ctx, request)
+	r, err := e.startInRoom(ctx, request)
 	if err != nil {
 		return nil, nil, err
 	}

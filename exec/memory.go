@@ -7,16 +7,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pgweave/pgweave/engine"
 	"github.com/pgweave/pgweave/engine/budget"
 	"github.com/pgweave/pgweave/exec/spill"
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
-	"github.com/pgweave/pgweave/planner/plan"
 )
 
 // An engine cannot spill all that a statement holds: the hash table of a join stays in memory until the last row is read. So
-// when memory is short, results that nobody reads are read into their spools, which ends their statements. And a query that
-// runs out of memory beside others waits for them, and runs again.
+// when memory is short, results that nobody reads are read into their spools, which ends their statements. evict.go frees
+// the memory of those that wait for a source, and retry.go runs a statement again that has lacked memory.
 
 const (
 	// unreadAfter is how long a result must go unread before it may be spooled. It is also how often that is looked at.
@@ -25,8 +25,6 @@ const (
 	memoryPerUnread = 32 << 20
 	// roomyDivisor says how little the engines must hold for a query to count as alone: 1/roomyDivisor of the budget.
 	roomyDivisor = 8
-	// mostMemoryTries ends the tries of a query that is too large, on a server that is never idle.
-	mostMemoryTries = 5
 )
 
 // engineUsers lists the executions for which some engine computes.
@@ -35,9 +33,11 @@ type engineUsers struct {
 	spill  *spill.Space
 	// joined and left count the users that have come and gone.
 	joined, left atomic.Int64
-	// retrying is held by the query whose turn it is to wait for memory and to run again. isAwaited is set during that wait.
-	retrying  chan struct{}
+	// turn is held by the query that is next to wait for memory and to run again. isAwaited is set during that wait.
+	turn      chan struct{}
 	isAwaited atomic.Bool
+	// queued counts those that wait for the turn or for memory.
+	queued atomic.Int64
 	// reserving is held by the join that is next to get a reservation.
 	reserving chan struct{}
 	// lastSpooled is when a batch of an unread result was last spooled, in Unix nanoseconds, or 0 if that has ended.
@@ -52,15 +52,29 @@ type engineUsers struct {
 // An engineUser is an execution as the engines see it. It joins its list when one first computes for it.
 type engineUser struct {
 	budget.Worker
-	list *engineUsers
+	list    *engineUsers
+	account *engine.Account
+	cancel  context.CancelFunc
+	// tries is nil for an execution that is never tried again.
+	tries *memoryTries
+	// state says whether it may be evicted. nextStep is the memory at which it next makes room for itself.
+	state    atomic.Int32
+	nextStep atomic.Int64
 	// isKnown is set once it has joined the list, or can no longer.
 	isKnown atomic.Bool
 	// result is nil until the query has rows to give.
 	result atomic.Pointer[stream]
+	// late is what it is expected to take after its first row.
+	late atomic.Int64
 	// spooled counts the bytes that were spooled to free memory.
 	spooled atomic.Int64
 	// reserved is its reservation, in bytes. working counts its work under way, and lastWork is when some last ended.
 	reserved, working, lastWork atomic.Int64
+
+	// The list's lock guards these. streamsWith is the memory with which it was allowed to stream. idleLooks counts the looks in a row
+	// that found it idle.
+	streamsWith int64
+	idleLooks   int
 }
 
 // BeginWork implements budget.Worker.
@@ -70,6 +84,7 @@ func (u *engineUser) BeginWork(ctx context.Context) {
 	}
 	u.Worker.BeginWork(ctx)
 	u.working.Add(1)
+	u.noteGrowth(ctx)
 }
 
 // EndWork implements budget.Worker.
@@ -116,6 +131,15 @@ func (l *engineUsers) watch() {
 	l.spoolUnread()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for _, u := range l.users {
+		if u.idleLooks++; u.working.Load() > 0 {
+			u.idleLooks = 0
+		}
+		// A source that is slow to answer one try must not hold up the others.
+		if u.isStalled() && u.tries != nil && u.tries.isAdmitted.Load() && l.queued.Load() > 0 {
+			u.tries.endTurn()
+		}
+	}
 	if l.isWatching = len(l.users) > 0; l.isWatching {
 		time.AfterFunc(unreadAfter, l.watch)
 	}
@@ -170,33 +194,6 @@ func (u *engineUser) spool() {
 	u.list.spoolUnread()
 }
 
-// awaitRoom waits until the engines hold little, or until those that use them now have ended. It does not wait for an unread result
-// that is too long to spool, which may be the caller's own cursor. It reports whether the engines hold little.
-func (l *engineUsers) awaitRoom(ctx context.Context) (isRoomy bool) {
-	l.mu.Lock()
-	earlier := slices.Clone(l.users)
-	l.mu.Unlock()
-	l.isAwaited.Store(true)
-	defer l.isAwaited.Store(false)
-	for {
-		l.spoolUnread()
-		// By the end of this, the budget has measured the engines again.
-		select {
-		case <-time.After(3 * budget.Period / 2):
-		case <-ctx.Done():
-			return false
-		}
-		l.mu.Lock()
-		earlier = slices.DeleteFunc(earlier, func(u *engineUser) bool {
-			return !slices.Contains(l.users, u) || u.isUnread() && !u.maySpoolMore()
-		})
-		l.mu.Unlock()
-		if isRoomy = l.budget.InUse() < l.budget.Total().Memory/roomyDivisor; isRoomy || len(earlier) == 0 {
-			return isRoomy
-		}
-	}
-}
-
 // awaitMemory reads the first batch of a result that an engine computes, by when that has taken most of the memory that it needs.
 // It returns only a lack of memory, and keeps any other error for the reader.
 func (r *execution) awaitMemory(result *Result) error {
@@ -207,37 +204,4 @@ func (r *execution) awaitMemory(result *Result) error {
 		return err
 	}
 	return nil
-}
-
-// withRoom calls try again, after a wait, while it runs out of memory beside other queries. try reports whether it may be repeated.
-func (e *Executor) withRoom(ctx context.Context, request Request, try func() (mayRepeat bool, err error)) error {
-	l := &e.engineUsers
-	lacksRoom := func() (bool, error) {
-		left := l.left.Load()
-		mayRepeat, err := try()
-		hadCompany := l.joined.Load()-left > 1
-		return sqlerr.Is(err, sqlerr.OutOfMemory) && hadCompany && mayRepeat && !request.ReadsClient && plan.FindSourceStep(request.Query.Root) == nil, err
-	}
-	isShort, err := lacksRoom()
-	if !isShort {
-		return err
-	}
-	waiting, cancel := context.WithTimeout(ctx, time.Duration(request.Snapshot.Registry().Catalog().Limits.QueueTimeout))
-	defer cancel()
-	select {
-	case l.retrying <- struct{}{}:
-		defer func() { <-l.retrying }()
-	case <-waiting.Done():
-		return err
-	}
-	for tries, wasRoomy := 1, false; isShort && tries < mostMemoryTries; tries++ {
-		isRoomy := l.awaitRoom(waiting)
-		// If the others held little both before the last try and after it, they were not the cause.
-		if waiting.Err() != nil || wasRoomy && isRoomy {
-			break
-		}
-		wasRoomy = isRoomy
-		isShort, err = lacksRoom()
-	}
-	return err
 }

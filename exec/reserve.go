@@ -24,8 +24,12 @@ const (
 
 // expectedBytes estimates what the engine holds of some fragments' rows. It streams the largest, and keeps the others in hash tables.
 func expectedBytes(remotes []*plan.Remote) int64 {
+	sum, largest := rowBytes(remotes)
+	return sum - largest
+}
+
+func rowBytes(remotes []*plan.Remote) (sum, largest int64) {
 	const perRow, perWord, perString, most = 48, 8, 80, 1e15
-	var sum, largest float64
 	for _, remote := range remotes {
 		width := perRow
 		for _, t := range remote.Types {
@@ -33,10 +37,41 @@ func expectedBytes(remotes []*plan.Remote) int64 {
 				width += perString
 			}
 		}
-		bytes := min(remote.Rows*float64(width), most)
-		sum, largest = sum+bytes, max(largest, bytes)
+		bytes := int64(min(remote.Rows*float64(width), most))
+		sum, largest = min(sum+bytes, most), max(largest, bytes)
 	}
-	return int64(sum - largest)
+	return sum, largest
+}
+
+// lateBytes estimates what a plan may take only after its first row: the hash tables and sorts of a union's later branches.
+func lateBytes(n plan.Node) (bytes int64) {
+	const perJoin = 4 << 20
+	inputs, _ := plan.Parts(n)
+	if _, isUnion := n.(*plan.SetOp); !isUnion || len(inputs) == 0 {
+		for _, input := range inputs {
+			bytes += lateBytes(input)
+		}
+		return bytes
+	}
+	for _, branch := range inputs[1:] {
+		joins, holdsAll := 0, false
+		plan.Visit(branch, func(n plan.Node, exprs []plan.Expr) {
+			switch n.(type) {
+			case *plan.Join:
+				joins++
+			case *plan.Aggregate, *plan.Sort, *plan.Window:
+				holdsAll = true
+			}
+			joins += len(plan.Subqueries(exprs...))
+		})
+		if sum, largest := rowBytes(plan.Remotes(branch)); holdsAll {
+			bytes += sum
+		} else if joins > 0 {
+			bytes += sum - largest
+		}
+		bytes += int64(joins) * perJoin
+	}
+	return bytes + lateBytes(inputs[0])
 }
 
 // reserve waits in line for so many bytes, or until ctx ends.

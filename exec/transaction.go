@@ -77,37 +77,57 @@ func (t *Transaction) checkTarget(source *registry.Source) error {
 	return CheckWritable(source)
 }
 
-// Change lends the connection on which a transaction writes to a source. If do fails, the caller rolls back,
-// at least to its last savepoint.
+// Change lends the connection on which a transaction writes to a source. If it fails, the caller rolls back, at least to its
+// last savepoint. do may then still be running, if ctx has ended and the source does not answer.
 func (e *Executor) Change(ctx context.Context, t *Transaction, source *registry.Source, do func(connectors.Writer) error) error {
 	if err := t.checkTarget(source); err != nil {
 		return err
 	}
-	return e.onWriter(ctx, t, source, func(p *pin) error {
+	return e.onWriter(ctx, t, source, func(p *pin, call writerCall) error {
 		if t.Written() == nil {
 			t.setWritten(source)
 			t.writing.since = t.writing.depth
 		}
 		// Savepoints are made at the source only now, just before a write that they may have to undo.
 		for ; p.depth < t.writing.depth; p.depth++ {
-			if err := p.writer.Savepoint(ctx, p.depth+1); err != nil {
-				return source.WrapError(err)
+			depth := p.depth + 1
+			if err := call(func() error { return source.WrapError(p.writer.Savepoint(ctx, depth)) }, p.lease.Discard); err != nil {
+				return err
 			}
 		}
-		return do(p.writer)
+		return call(func() error { return do(p.writer) }, func() {})
 	})
 }
 
-func (e *Executor) onWriter(ctx context.Context, t *Transaction, source *registry.Source, do func(*pin) error) error {
+// A writerCall makes a call to a source, which is left behind if the source does not answer a cancel. The call then keeps the
+// connection's turn until it has returned and ifLeft has run. So a rollback comes after it.
+type writerCall func(call func() error, ifLeft func()) error
+
+func (e *Executor) onWriter(ctx context.Context, t *Transaction, source *registry.Source, do func(*pin, writerCall) error) error {
 	p, release, err := t.turn(ctx, source, &e.openStreams)
 	if err != nil {
 		return err
 	}
-	defer release()
+	isLeft := false
+	defer func() {
+		if !isLeft {
+			release()
+		}
+	}()
 	if p.writer == nil {
 		return sqlerr.Unsupported("a write to source %q, whose connector has none,", source.Name)
 	}
-	return do(p)
+	return do(p, func(call func() error, ifLeft func()) error {
+		var err error
+		cleanUp := func() {
+			ifLeft()
+			release()
+		}
+		if isLeft = !callSource(ctx, func() { err = e.recovering(call) }, cleanUp); isLeft {
+			return ctx.Err()
+		}
+		return err
+	})
 }
 
 // SetDepth tells a transaction how many savepoints its client now has.
@@ -139,7 +159,10 @@ func (e *Executor) unwind(ctx context.Context, t *Transaction, depth, left int, 
 		if p.depth < depth {
 			continue
 		}
-		err := e.onWriter(ctx, t, source, func(p *pin) error { return source.WrapError(do(p.writer, ctx, depth)) })
+		err := e.onWriter(ctx, t, source, func(p *pin, call writerCall) error {
+			// After one that was left behind, nobody knows which savepoints the source has.
+			return call(func() error { return source.WrapError(do(p.writer, ctx, depth)) }, p.lease.Discard)
+		})
 		if err != nil {
 			return err
 		}

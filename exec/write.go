@@ -29,30 +29,35 @@ type write struct {
 	kept     int64
 	// hasBegun is set once the target may have changed.
 	hasBegun bool
+	// rowGate is between send, which may be left behind, and the feeds and returned.
+	rowGate gate
 }
 
 // Write runs a write to its end in the request's transaction, and counts its rows. The result is nil without RETURNING,
 // and is otherwise complete. After an error the caller rolls back, at least to its last savepoint.
 func (e *Executor) Write(ctx context.Context, request Request, statement *plan.Write) (int64, *Result, error) {
 	var w *write
-	err := e.withRoom(ctx, request, func() (mayRepeat bool, err error) {
+	err := e.withRoom(ctx, request, readsOf(statement), func(request Request) (mayRepeat bool, err error) {
 		w = &write{execution: newExecution(ctx, e, request), source: request.Snapshot.Source(statement.Table.Source)}
 		w.isWrite = true
-		err = w.do(statement)
+		err = w.settle(w.do(statement))
 		w.cancel()
 		for _, f := range w.feeds {
 			f.close()
 		}
-		return err != nil && !w.hasBegun && plan.FindSourceStep(readsOf(statement)) == nil, cmp.Or(err, w.Close())
+		return !w.hasBegun, cmp.Or(err, w.Close())
 	})
-	if w.returned == nil {
-		return w.count, nil, err
+	if w.returned != nil {
+		defer w.returned.Close() //nolint:errcheck // it reports nothing
 	}
-	var result *Result
-	if err == nil {
-		result, err = e.returning(ctx, request, statement, w.returned)
+	switch {
+	case err != nil:
+		return 0, nil, err
+	case w.returned == nil:
+		return w.count, nil, nil
 	}
-	return w.count, result, cmp.Or(err, w.returned.Close())
+	result, err := e.returning(ctx, request, statement, w.returned)
+	return w.count, result, err
 }
 
 // ExplainWrite prints a write's plan.
@@ -102,10 +107,14 @@ func (w *write) do(statement *plan.Write) (err error) {
 	if err := w.place(statement); err != nil {
 		return err
 	}
+	w.allowEviction()
 	for _, s := range w.Stages {
 		if err := w.openFeed(s); err != nil {
 			return err
 		}
+	}
+	if err := w.settle(nil); err != nil {
+		return err
 	}
 	w.hasBegun = true
 	w.record(statement)
@@ -113,6 +122,7 @@ func (w *write) do(statement *plan.Write) (err error) {
 		w.returned = w.emptyStream(w.Returning)
 	}
 	err = w.change(statement, w.send)
+	w.rowGate.close()
 	// If reading the rows failed, report that, and not what the target made of it.
 	for _, f := range w.feeds {
 		err = cmp.Or(f.failure, err)
@@ -188,6 +198,9 @@ func (w *write) openFeed(s plan.Stage) error {
 		w.asUser.result.Store(rows)
 	}
 	w.feeds = append(w.feeds, &feed{source: rows, targets: s.For, checkFits: dialect.Writes.CheckValue, onRows: w.OnRows})
+	if err := w.holdBack(rows); err != nil {
+		return err
+	}
 	// One connection cannot read and write at once, and a statement must not see its own rows.
 	if slices.Contains(plan.HomeOf(s.Plan.Node).Sources, w.source.Name) {
 		_, err = rows.readAhead(func(*types.Batch) bool { return true })
@@ -198,12 +211,12 @@ func (w *write) openFeed(s plan.Stage) error {
 func (w *write) send(conn connectors.Writer) (err error) {
 	if w.Direct != nil {
 		var isDone bool
-		if w.count, isDone, err = appendRows(w.ctx, conn, w.Direct, w.feeds[0].into(w.Direct)); isDone || err != nil {
+		if w.count, isDone, err = appendRows(w.ctx, conn, w.Direct, w.rowGate.rows(w.feeds[0].into(w.Direct))); isDone || err != nil {
 			return err
 		}
 	}
 	for i, s := range w.Stages {
-		if err := conn.Ship(w.ctx, s.Table, w.feeds[i].into(s.Table)); err != nil {
+		if err := conn.Ship(w.ctx, s.Table, w.rowGate.rows(w.feeds[i].into(s.Table))); err != nil {
 			return err
 		}
 	}
@@ -277,7 +290,7 @@ func (w *write) keepReturned(rows types.Rows) error {
 			return err
 		}
 		w.kept += int64(b.Len)
-		if err := w.returned.spool.Push(b); err != nil {
+		if err := w.rowGate.pass(func() error { return w.returned.spool.Push(b) }); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pgweave/pgweave/connectors"
 	"github.com/pgweave/pgweave/connectors/internal/ducksource"
 	"github.com/pgweave/pgweave/engine"
+	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/planner/plan"
 	"github.com/pgweave/pgweave/planner/sqlgen"
@@ -100,11 +101,7 @@ type slicedRows struct {
 
 func (r *slicedRows) fetch(s *slicer) {
 	defer close(r.slices)
-	defer func() {
-		if failure := recover(); failure != nil {
-			r.err = fmt.Errorf("internal error: %v", failure)
-		}
-	}()
+	defer sqlerr.Recover(nil, &r.err)
 	for !s.isDone() {
 		next, err := s.next(r.ctx)
 		if err != nil {

@@ -92,9 +92,9 @@ func TestWorkEndsInEachKindOfSource(t *testing.T) {
 			}
 			e := newEndless(t)
 			e.check(t, load(t, "e", e.reference), func(server *harness.Server) bool {
-				before := processorTicks(t, server)
+				before := server.CPUTime(t)
 				time.Sleep(300 * time.Millisecond)
-				return processorTicks(t, server) > before+2
+				return server.CPUTime(t) > before+20*time.Millisecond
 			})
 		})
 	}

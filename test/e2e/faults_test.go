@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -145,26 +144,16 @@ func TestCancel(t *testing.T) {
 			t.Skip("processor time is read from Linux's /proc")
 		}
 		const endless = `SELECT count(*) FROM flaky.numbers a, steady.numbers b, generate_series(1, 1000) c WHERE (a.id + b.id + c) % 7 = 3`
-		start := processorTicks(t, server)
+		start := server.CPUTime(t)
 		cancelWhen(t, pgtest.Connect(t, server.DSN()), endless, func() {
-			eventually(t, "the engine is busy", func() bool { return processorTicks(t, server) > start+100 })
+			eventually(t, "the engine is busy", func() bool { return server.CPUTime(t) > start+time.Second })
 		})
 		eventually(t, "the engine is idle", func() bool {
-			before := processorTicks(t, server)
+			before := server.CPUTime(t)
 			time.Sleep(time.Second)
-			return processorTicks(t, server) <= before+2
+			return server.CPUTime(t) <= before+20*time.Millisecond
 		})
 	})
-}
-
-// processorTicks is the time that the server has run in user mode, in hundredths of a second.
-func processorTicks(t *testing.T, server *harness.Server) int {
-	stat := server.Proc(t, "stat")
-	ticks, err := strconv.Atoi(strings.Fields(stat[strings.LastIndexByte(stat, ')'):])[12])
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ticks
 }
 
 func TestOneSourceConnectionServesManySelfJoins(t *testing.T) {

@@ -5,16 +5,21 @@ import (
 	"cmp"
 	"crypto/md5"
 	"errors"
+	"flag"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgweave/pgweave/pg/builtin/fntest"
 	"github.com/pgweave/pgweave/test/internal/harness"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
+
+var largeCalls = flag.Int("large-calls", 800, "how many calls TestMemoryOfLargeCalls makes with -rows; some 730 functions take turns")
 
 // serveCapped starts a server that is killed, and fails the test, if it passes the bound for its limits.memory.
 func serveCapped(t *testing.T, sources map[string]string, more string, limitMB int) *harness.Server {
@@ -90,7 +95,10 @@ func TestMemoryOfFunctions(t *testing.T) {
 		{"padding", 0, "SELECT length(max(lpad(g::text, 200000, 'x'))) FROM generate_series(1, 2500) g", "200000"},
 		{"one value", 0, "SELECT md5(repeat('x', 200000000 + g)) FROM generate_series(1, 2) g", tooLarge},
 		{"constants", 0, "SELECT " + strings.Repeat("repeat('x', 30000000), ", 20) + "1", tooLarge},
-		{"after a sort", 0, "SELECT max(lpad(g::text, 2000000)) FROM (SELECT g FROM generate_series(1, 3000) g GROUP BY g) s", tooLarge},
+		{"after a grouping", 0, "SELECT length(max(lpad(g::text, 100000))) FROM (SELECT g FROM generate_series(1, 2100) g GROUP BY g) s", "100000"},
+		{"after a sort", 0, `SELECT string_agg(right(lpad(g::text, 100000), 4), '') = (SELECT string_agg(g::text, '') FROM generate_series(3100, 1001, -1) g)
+			FROM (SELECT g FROM generate_series(1001, 3100) g ORDER BY g DESC) s`, "t"},
+		{"long series", 0, "SELECT count(*), sum(g - n) FROM generate_series(1, 2) a, generate_series(a, 1499999 + a) WITH ORDINALITY s(g, n)", "3000000 1500000"},
 		{"the engine's own", 0, "WITH RECURSIVE r(s) AS (SELECT 'xx' UNION ALL SELECT s || s FROM r) SELECT max(length(s)) FROM r", tooLarge},
 		{"replace", 0, "SELECT length(replace(s, 'x', s)) FROM (SELECT repeat('x', 100000 + g) FROM generate_series(1, 2) g) t(s)", tooLarge},
 		{"states", 0, "SELECT count(m) FROM (SELECT max(ARRAY[repeat('x', 100000) || g]) FROM generate_series(1, 9000) g GROUP BY g) t(m)", tooLarge},
@@ -102,7 +110,8 @@ func TestMemoryOfFunctions(t *testing.T) {
 		{"string_to_array of rows", 256, "SELECT max(cardinality(string_to_array(repeat('a,', 16000000 + g), ','))) FROM generate_series(1, 2) g", "16000003"},
 		{"jsonb", 256, "SELECT jsonb_array_length(('[' || repeat('1,', 30000000) || '1]')::jsonb)", tooLarge},
 		{"jsonb with room", 2048, "SELECT jsonb_array_length(('[' || repeat('1,', 30000000) || '1]')::jsonb)", "30000001"},
-		{"lateral series", 256, "SELECT count(*) FROM generate_series(1, 2000) a, LATERAL generate_series(a, 9000000 + a)", tooLarge},
+		{"lateral series", 256, "SELECT count(*) FROM generate_series(1, 20) a, LATERAL generate_series(a, 9000000 + a)", "180000020"},
+		{"wide after a grouping", 256, "SELECT length(max(lpad(g::text, 2000000))) FROM (SELECT g FROM generate_series(1, 3000) g GROUP BY g) s", "2000000"},
 		{"shorter series", 256, "SELECT count(*) FROM generate_series(1, 30) a, LATERAL generate_series(a, 1000000 + a)", "30000030"},
 		{"jsonb_agg", 256, oneDocument, tooLarge},
 		{"jsonb_agg with room", 512, oneDocument, "1900000"},
@@ -167,21 +176,76 @@ func TestLongCallsEndWhenCanceled(t *testing.T) {
 	mustGive(t, server.Client(t), "SELECT count(*) FROM generate_series(1, 9) g WHERE repeat('a', 200 + g) LIKE '%a%a%a%a%a%a%a%a%_b'", "[[0]]")
 	conn := pgtest.Connect(t, server.DSN())
 	for _, sql := range statements {
-		began, ended := server.CPUTime(t), make(chan error, 1)
-		go func() { ended <- harness.Ask(t.Context(), conn, harness.Query{SQL: sql}).Err }()
-		eventually(t, "the statement has run for a while", func() bool { return len(ended) > 0 || server.CPUTime(t)-began > 250*time.Millisecond })
-		canceled := server.CPUTime(t)
-		if err := conn.CancelRequest(t.Context()); err != nil {
-			t.Fatal(err)
+		late, err := cancelAtWork(t, server, conn, 250*time.Millisecond, func() error { return harness.Ask(t.Context(), conn, harness.Query{SQL: sql}).Err })
+		if t.Logf("%v after the cancel of %.60s", late, sql); late > time.Second || codeOf(err) != queryCanceled {
+			t.Fatalf("%s gave %v", sql, err)
 		}
-		eventually(t, "the statement has ended", func() bool { return len(ended) > 0 || server.CPUTime(t)-canceled > time.Second })
-		late := server.CPUTime(t) - canceled
-		if t.Logf("%v after the cancel of %.60s", late, sql); late > time.Second {
-			server.Restart("")
-			t.Fatalf("it went on: %s", sql)
+	}
+}
+
+// cancelAtWork cancels a statement once the server has computed for a while, and gives the processor time that it takes from then
+// on. If that passes a second, the server is restarted.
+func cancelAtWork(t *testing.T, server *harness.Server, conn *pgconn.PgConn, after time.Duration, run func() error) (late time.Duration, err error) {
+	began, ended := server.CPUTime(t), make(chan struct{})
+	go func() {
+		defer close(ended)
+		err = run()
+	}()
+	endsWithin := func(since, limit time.Duration) bool {
+		for deadline := time.Now().Add(time.Minute); server.CPUTime(t)-since <= limit && time.Now().Before(deadline); {
+			select {
+			case <-ended:
+				return true
+			case <-time.After(5 * time.Millisecond):
+			}
 		}
-		if failure, ok := errors.AsType[*pgconn.PgError](<-ended); !ok || failure.Code != "57014" {
-			t.Errorf("%s gave %v", sql, failure)
+		return false
+	}
+	if endsWithin(began, after) {
+		return 0, err
+	}
+	canceled := server.CPUTime(t)
+	if err := conn.CancelRequest(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	hasEnded := endsWithin(canceled, time.Second)
+	if late = server.CPUTime(t) - canceled; !hasEnded {
+		server.Restart("")
+		<-ended
+	}
+	return late, err
+}
+
+// Each function and aggregate on large arguments leaves the process within its bound, and ends within a second of its cancel.
+func TestMemoryOfLargeCalls(t *testing.T) {
+	t.Parallel()
+	count, bytes := 12, 1<<20
+	if *streamedRows > 0 {
+		count, bytes = *largeCalls, 4_000_000
+	}
+	server := serveCapped(t, noSources(t), "", 256)
+	conn, dice := pgtest.Connect(t, server.DSN()), rand.New(rand.NewPCG(*seed, 0))
+	outcomes, latest := map[string]int{}, time.Duration(0)
+	for call := range fntest.LargeCalls(t, *seed, count, bytes) {
+		sql, params := call.Query(dice.IntN(2) == 0)
+		late, err := cancelAtWork(t, server, conn, time.Duration(10+dice.IntN(300))*time.Millisecond, func() error {
+			_, err := conn.ExecParams(t.Context(), sql, params, nil, nil, nil).Close()
+			return err
+		})
+		code := codeOf(err)
+		if late > time.Second {
+			t.Errorf("%s went on for %v after its cancel\nin: %s", call, late, sql)
+			conn = pgtest.Connect(t, server.DSN())
+		} else if conn.IsClosed() {
+			t.Fatalf("%s: %.300v\nin: %s", call, err, sql)
+		} else if code == "XX000" {
+			t.Errorf("%s: %.300v\nin: %s", call, err, sql)
 		}
+		outcomes[code]++
+		latest = max(latest, late)
+	}
+	t.Logf("by SQLSTATE: %v; the latest ended %v after its cancel", outcomes, latest)
+	if outcomes[""]+outcomes[queryCanceled] < count/4 {
+		t.Error("few of the calls ran")
 	}
 }

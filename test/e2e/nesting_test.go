@@ -73,8 +73,7 @@ func (n nest) mustAgree(t *testing.T, client *harness.Client, sql string) {
 
 func TestNestingIsAnswered(t *testing.T) {
 	t.Parallel()
-	// The engine takes some 3 MB for each join, however few its rows.
-	n := newNestWithDuckDB(t, 1024)
+	n := newNestWithDuckDB(t, 256)
 	client := n.Client(t)
 	forms := nesting.Forms
 	if !*thorough {
@@ -90,6 +89,16 @@ func TestNestingIsAnswered(t *testing.T) {
 				t.Run(form.Name+"/"+placement, func(t *testing.T) { n.mustAgree(t, client, write(form, form.Usual)) })
 			}
 		}
+	}
+}
+
+// The engine takes some 4 MB for each join, however few its rows, so these do not fit in one piece.
+func TestNestingOfJoinsFitsInLittleMemory(t *testing.T) {
+	t.Parallel()
+	n := newNest(t, 64, nil)
+	client := n.Client(t, "SET pgweave.join = distributed")
+	for _, name := range []string{"joins", "left joins", "chain of joining ctes"} {
+		n.mustAgree(t, client, formNamed(name).SQL(50, "b"))
 	}
 }
 

@@ -25,6 +25,28 @@ func TestConnectionsThatDiedInThePoolAreReplaced(t *testing.T) {
 	wantRows(t, client, "[[1001]]", "SELECT min(id) FROM a.facts")
 }
 
+// The write reaches the source, whose answer is held up. Its statement ends without that answer, and a rollback still undoes it.
+func TestCanceledWriteDoesNotWaitForItsSource(t *testing.T) {
+	t.Parallel()
+	dsns := newBusyDatabases(t, 10)
+	relay := harness.NewRelay(t, dsns[0])
+	s := newBusyServer(t, [2]string{relay.DSN, dsns[1]}, "")
+	conn := s.connect()
+	s.must(conn, "BEGIN; DELETE FROM a.kinds WHERE kind = 0; SAVEPOINT s; DELETE FROM a.kinds WHERE kind = 1; SET LOCAL statement_timeout = 100")
+	relay.Stall()
+	if a := ask(t, conn, "DELETE FROM a.kinds RETURNING kind"); a.Code() != queryCanceled {
+		t.Errorf("got %v", a.Err)
+	}
+	relay.Restore()
+	// On a slow machine the connector may have given up the connection by now. Then nothing is kept.
+	want := "[[11]]"
+	if a := ask(t, conn, "ROLLBACK TO s"); a.Code() == "08006" {
+		want = "[[12]]"
+	}
+	s.must(conn, "COMMIT")
+	wantRows(t, s.Client(t), want, "SELECT count(*) FROM a.kinds")
+}
+
 // BenchmarkSilentSource times how soon statements end whose source has begun to drop packets.
 func BenchmarkSilentSource(b *testing.B) {
 	const timeout, most = 200 * time.Millisecond, time.Second
@@ -34,6 +56,10 @@ func BenchmarkSilentSource(b *testing.B) {
 		"join":           {busyJoin, busyJoin, queryCanceled},
 		"begin":          {busyPoint + "; COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ", busyPoint, queryCanceled},
 		"in-transaction": {"BEGIN; UPDATE a.kinds SET name = name", busyPoint, queryCanceled},
+		"write":          {"BEGIN; UPDATE a.kinds SET name = name", "UPDATE a.kinds SET name = name", queryCanceled},
+		"insert":         {"BEGIN; UPDATE a.kinds SET name = name", "INSERT INTO a.kinds TABLE b.kinds", queryCanceled},
+		"savepoint":      {"BEGIN; UPDATE a.kinds SET name = name; SAVEPOINT s", "DELETE FROM a.kinds", queryCanceled},
+		"ddl":            {"BEGIN; UPDATE a.kinds SET name = name", "CREATE TABLE a.made (n int)", queryCanceled},
 		"rollback":       {"BEGIN; UPDATE a.kinds SET name = name", "ROLLBACK", ""},
 	} {
 		b.Run(name, func(b *testing.B) {

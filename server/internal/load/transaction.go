@@ -78,26 +78,33 @@ func (t *transaction) find(name catalog.Name) (table *catalog.Table, err error) 
 }
 
 // findAll asks the source for the tables of the target's schema whose names are wanted.
-func (t *transaction) findAll(wanted func(table string) bool) (tables []*catalog.Table, err error) {
-	err = t.withWriter(func(w connectors.Writer) (err error) {
+func (t *transaction) findAll(wanted func(table string) bool) ([]*catalog.Table, error) {
+	var tables []*catalog.Table
+	err := t.withWriter(func(w connectors.Writer) (err error) {
 		tables, err = t.source.FindTables(t.ctx, w.(connectors.Conn), t.Into.Schema, wanted)
 		return err
 	})
-	return tables, err
+	if err != nil {
+		return nil, err
+	}
+	return tables, nil
 }
 
-func (t *transaction) create(name catalog.Name, columns []catalog.Column) (table *catalog.Table, err error) {
-	err = t.withWriter(func(w connectors.Writer) (err error) {
+func (t *transaction) create(name catalog.Name, columns []catalog.Column) (*catalog.Table, error) {
+	var table *catalog.Table
+	err := t.withWriter(func(w connectors.Writer) (err error) {
 		table, err = t.source.CreateTable(t.ctx, w, name, columns)
 		return err
 	})
 	// When two transactions create one table at once, PostgreSQL fails the later one with a unique violation in its
 	// catalog.
 	if sqlerr.Is(err, "23505") {
-		err = sqlerr.New(sqlerr.DuplicateTable, "table %s was made by another transaction", name)
+		return nil, sqlerr.New(sqlerr.DuplicateTable, "table %s was made by another transaction", name)
+	} else if err != nil {
+		return nil, err
 	}
 	t.addTable(table)
-	return table, err
+	return table, nil
 }
 
 func (t *transaction) addTable(table *catalog.Table) {
