@@ -94,7 +94,7 @@ starvation:
 
 # Dashboards against postgres_fdw and one PostgreSQL, point queries, an extract and a join that spills. Rewrites docs/dashboards.svg.
 bench:
-	$(WITH_POSTGRES) PGWEAVE_TEST_SETTINGS='$(BENCH_SERVER)' go test ./test/bench -v -timeout=0 -run='^$$' -bench='$(BENCH)' -benchtime=1x -chart=../../docs/dashboards.svg
+	PGBOUNCER=$$(test/tool.sh pgbouncer) && export PGBOUNCER && $(WITH_POSTGRES) PGWEAVE_TEST_SETTINGS='$(BENCH_SERVER)' go test ./test/bench -v -timeout=0 -run='^$$' -bench='$(BENCH)' -benchtime=1x -chart=../../docs/dashboards.svg
 
 # The caches at length: generated queries, 200 kills during refreshes, and three servers on a folder and on SeaweedFS.
 caches:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/pgweave/pgweave/engine/budget"
 )
@@ -217,6 +218,12 @@ type SampleReader interface {
 type Preparer interface {
 	// QueryPrepared is Query for SQL with parameters such as $1, whose values are the one row of params.
 	QueryPrepared(ctx context.Context, sql string, params *Batch, columns []Type) (Rows, error)
+}
+
+// A PromptStopper is a Conn that can be called without a goroutine to leave behind, should its server not answer.
+type PromptStopper interface {
+	// StopWithin has each call return so soon after the end of its context, even if that breaks the connection. 0 undoes it.
+	StopWithin(time.Duration)
 }
 
 // A Relayer is a Conn of a server that encodes values as PostgreSQL does, with its default settings in UTC.

@@ -229,6 +229,9 @@ func (t *Transaction) acquireInTime(ctx context.Context, source *registry.Source
 
 // acquire takes a connection from the pool. While it waits, it frees those that stalled streams hold.
 func (t *Transaction) acquire(ctx context.Context, source *registry.Source, h *openStreams) (*pool.Lease, error) {
+	if lease := source.AcquireIdle(); lease != nil {
+		return lease, nil
+	}
 	stop := h.spoolStalledIfSlow(source)
 	lease, err := source.TryAcquire(ctx)
 	stop()

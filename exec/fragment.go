@@ -92,6 +92,14 @@ func (f *fragment) sendOn(lease *pool.Lease, release func(), shipped shipments, 
 	if isPooled(conn) {
 		defer f.openStreams.spoolStalledIfSlow(source)()
 	}
+	undoPrompt := f.promptly(conn)
+	isPrompt := undoPrompt != nil
+	if giveBack := release; isPrompt {
+		release = func() {
+			undoPrompt()
+			giveBack()
+		}
+	}
 	// After a panic the connection's state is unknown, so it is discarded. If it leaked, closing the source would wait for it for ever.
 	attempt := func(call func() error) error {
 		hasPanicked := true
@@ -118,11 +126,15 @@ func (f *fragment) sendOn(lease *pool.Lease, release func(), shipped shipments, 
 	var s *stream
 	var err error
 	open := func() (err error) {
-		s, err = f.openOn(conn, n, sql, func() {
+		s, err = f.openOn(conn, n, sql, isPrompt, func() {
 			shipped.drop(f.ctx, conn)
 			release()
 		})
 		return err
+	}
+	if isPrompt {
+		err = attempt(open)
+		return s, err
 	}
 	closeIfOpen := func() {
 		if err == nil {
@@ -137,7 +149,7 @@ func (f *fragment) sendOn(lease *pool.Lease, release func(), shipped shipments, 
 }
 
 // openOn starts the fragment's query. The stream calls release at its end.
-func (f *fragment) openOn(conn connectors.Conn, n plan.Node, sql string, release func()) (*stream, error) {
+func (f *fragment) openOn(conn connectors.Conn, n plan.Node, sql string, isPrompt bool, release func()) (*stream, error) {
 	source := f.site.source
 	f.configure = f.configuration(n)
 	configured, restore, err := f.configure(f.ctx, conn)
@@ -153,7 +165,9 @@ func (f *fragment) openOn(conn connectors.Conn, n plan.Node, sql string, release
 		return nil, f.wrapError(n, err)
 	}
 	s := f.newStream(result, cancel)
-	s.wanted, s.unwant = context.WithCancel(f.ctx)
+	if !isPrompt {
+		s.wanted, s.unwant = context.WithCancel(f.ctx)
+	}
 	s.wrapError = func(err error) error { return f.wrapError(n, err) }
 	s.release = func() {
 		f.openStreams.remove(source, s)

@@ -19,7 +19,7 @@ type stream struct {
 	cancel    context.CancelFunc
 	wrapError func(error) error
 	release   func()
-	// wanted is set where the rows come over a connection. Once it has ended, the reader does not wait long for that.
+	// wanted is set where the rows come over a connection that may be slow to stop. Once it has ended, the reader does not wait long for that.
 	wanted context.Context
 	unwant context.CancelFunc
 	// lastRead is when the reader last had a batch, in Unix nanoseconds.

@@ -183,7 +183,10 @@ func (f *filler) remote(original *plan.Remote) *plan.Remote {
 	if !f.open[original] {
 		return r
 	}
-	r.Input = f.values.Fill(r.Input)
+	// The SQL of a prepared statement that is the whole plan is never written again.
+	if !f.prepared[original] || f.placed.Node != plan.Node(original) {
+		r.Input = f.values.Fill(r.Input)
+	}
 	if f.prepared[original] {
 		r.Prepared = &plan.Prepared{SQL: r.SQL, Arguments: types.NewBatch(plan.Types(f.slots))}
 		r.Prepared.Arguments.AppendRow(f.values)

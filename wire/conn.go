@@ -19,7 +19,7 @@ import (
 // finalWriteTimeout is how long the server tries to send the error that ends a connection.
 const finalWriteTimeout = time.Second
 
-// A conn is one client's connection. Other goroutines use only its secret, work.cancel and end.
+// A conn is one client's connection. Other goroutines use only its secret, work.cancel, idle.status and end.
 type conn struct {
 	server *Server
 	socket watchedSocket
@@ -38,6 +38,7 @@ type conn struct {
 	secret  [4]byte
 	session Session
 	work    work
+	idle    idle
 
 	// state is the session's state at the last ReadyForQuery. ready is set until the next message arrives.
 	state State
@@ -111,6 +112,7 @@ func (c *conn) run() error {
 	}
 	defer c.session.Close()
 	c.sync(&pgproto3.BackendKeyData{ProcessID: uint32(c.id), SecretKey: c.secret[:]})
+	defer c.watchIdle()()
 
 	for c.out.err == nil {
 		if err := c.awaitRequest(); err != nil {
@@ -135,33 +137,6 @@ func (c *conn) interrupt(terminate bool) {
 	} else {
 		c.work.cancel(errCanceled)
 	}
-}
-
-// awaitRequest waits for the client's next request, for as long as an idle session may last.
-func (c *conn) awaitRequest() error {
-	if c.ready && c.state.Transaction == Idle && c.server.draining.Err() != nil {
-		return errShutdown
-	}
-	if !c.ready || c.in.reader.Buffered() > 0 {
-		return context.Cause(c.ctx)
-	}
-	code, limit := sqlerr.IdleInTransactionTimeout, "idle-in-transaction"
-	if c.state.Transaction == Idle {
-		code, limit = sqlerr.IdleSessionTimeout, "idle-session"
-		defer context.AfterFunc(c.server.draining, func() { c.end(errShutdown) })()
-	}
-	if lifetime := c.state.Lifetime; lifetime != nil {
-		defer context.AfterFunc(lifetime, func() { c.end(context.Cause(lifetime)) })()
-	}
-	if c.state.IdleLimit > 0 {
-		defer time.AfterFunc(c.state.IdleLimit, func() {
-			c.end(sqlerr.New(code, "terminating connection due to %s timeout", limit))
-		}).Stop()
-	}
-	if _, err := c.in.reader.Peek(1); err != nil {
-		return err
-	}
-	return context.Cause(c.ctx)
 }
 
 // receive reads and answers one message. Its error ends the connection.

@@ -32,8 +32,8 @@ func (d *copyData) Read(p []byte) (int, error) {
 	if d.request != nil {
 		c := d.conn
 		// Stop the goroutine that watches for a disconnect, since only one reader may use the socket.
-		c.work.stopWatch()
-		c.work.stopWatch, c.work.copying = func() {}, true
+		c.stopWatch()
+		c.work.copying = true
 		c.out.send(d.request)
 		c.out.flush()
 		d.request = nil

@@ -62,9 +62,14 @@ func (in *input) header() (kind byte, length int, err error) {
 	return kind, length, err
 }
 
-// read returns the next length bytes, which are valid until the next call. The buffer grows only as bytes arrive, so a
+// read returns the next length bytes, which are valid until more is read. The buffer grows only as bytes arrive, so a
 // false length in a header allocates nothing.
 func (in *input) read(length int) ([]byte, error) {
+	if length <= in.reader.Buffered() {
+		body, _ := in.reader.Peek(length) // it is all there
+		_, err := in.reader.Discard(length)
+		return body, err
+	}
 	in.body.Reset()
 	_, err := io.CopyN(&in.body, in.reader, int64(length))
 	return in.body.Bytes(), err

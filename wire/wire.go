@@ -92,7 +92,7 @@ type State struct {
 	// IdleLimit is how long the client may now stay silent before it is dropped; 0 is no limit.
 	IdleLimit time.Duration
 	// Lifetime, if it is not nil, ends when the client's credentials expire. As soon as the client is idle, it is sent
-	// the cause and disconnected.
+	// the cause and disconnected. It is the same in each State of a session.
 	Lifetime context.Context
 	// Encode, unless it is nil, turns the text of names and messages into the client's encoding.
 	Encode func(string) string

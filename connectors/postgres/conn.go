@@ -1,10 +1,12 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,6 +21,8 @@ const (
 	cancelGrace = 2 * time.Second
 	// cancelAgain spaces cancel requests. A server ignores one that comes before it has read the query.
 	cancelAgain = 100 * time.Millisecond
+	// justAnswered is how long an answer shows that the connection is alive.
+	justAnswered = 500 * time.Microsecond
 )
 
 // A conn never passes the driver a context that can end, since the driver would then drop the connection. It cancels
@@ -34,7 +38,7 @@ type conn struct {
 	// writing is set during a Writer's transaction. guarded is set while that transaction has the savepoint that
 	// guardRead set for a query.
 	writing, guarded bool
-	// prepared has each statement that the server keeps, by its text and parameter types.
+	// prepared has each statement that the server keeps, by its text.
 	prepared      map[string]*pgconn.StatementDescription
 	preparedCount int
 	// client has the settings given to Configure, until they are restored. hadSettings is set once the current
@@ -42,28 +46,62 @@ type conn struct {
 	client      connectors.Settings
 	hadSettings bool
 	isReadOnly  bool
+	// grace, unless it is 0, takes the place of cancelGrace.
+	grace time.Duration
+	// answeredAt is when the server last ended an exchange without an error.
+	answeredAt time.Time
 	pooling
 }
 
 // watch cancels the work at the server when ctx ends. Call finish once the server has answered in full: it waits until
 // the server has taken every cancel request, so that none can hit the next query.
-func (c *conn) watch(ctx context.Context) (finish func()) {
-	answered, settled := make(chan struct{}), make(chan bool, 1)
-	stop := context.AfterFunc(ctx, func() { settled <- c.interrupt(answered) })
-	return func() {
-		if stop() {
-			return
-		}
-		close(answered)
-		if !<-settled || c.pg.Conn().SetDeadline(time.Time{}) != nil {
-			c.isBroken = true
-		}
+func (c *conn) watch(ctx context.Context) *watcher {
+	w := &watcher{conn: c, answered: make(chan struct{})}
+	w.interrupting.Add(1)
+	w.stop = context.AfterFunc(ctx, w.interrupt)
+	return w
+}
+
+// A watcher serves one exchange.
+type watcher struct {
+	conn *conn
+	// stop succeeds once, unless the context has ended. If it fails, interrupt has been called.
+	stop         func() bool
+	answered     chan struct{}
+	interrupting sync.WaitGroup
+	isSettled    bool
+}
+
+func (w *watcher) interrupt() {
+	defer w.interrupting.Done()
+	w.isSettled = w.conn.interrupt(w.answered)
+}
+
+// cancel does what the end of the context would.
+func (w *watcher) cancel() {
+	if w.stop() {
+		w.interrupt()
 	}
 }
 
+func (w *watcher) finish() {
+	if w.stop() {
+		return
+	}
+	close(w.answered)
+	w.interrupting.Wait()
+	if !w.isSettled || w.conn.pg.Conn().SetDeadline(time.Time{}) != nil {
+		w.conn.isBroken = true
+	}
+}
+
+var _ connectors.PromptStopper = (*conn)(nil)
+
+func (c *conn) StopWithin(grace time.Duration) { c.grace = grace }
+
 // interrupt reports whether the server stopped and acknowledged every request in time.
 func (c *conn) interrupt(answered <-chan struct{}) bool {
-	deadline := time.Now().Add(cancelGrace)
+	deadline := time.Now().Add(cmp.Or(c.grace, cancelGrace))
 	if c.pg.Conn().SetDeadline(deadline) != nil {
 		return false
 	}
@@ -94,9 +132,9 @@ func (c *conn) exchange(ctx context.Context, exchange func(context.Context) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	finish := c.watch(ctx)
+	w := c.watch(ctx)
 	err := exchange(context.Background())
-	finish()
+	w.finish()
 	return c.finishQuery(ctx, err)
 }
 
@@ -125,6 +163,7 @@ func (c *conn) finishQuery(ctx context.Context, err error) error {
 	}
 	c.hadSettings = c.hadSettings && c.pg.TxStatus() != 'I'
 	if err == nil {
+		c.answeredAt = time.Now()
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -171,12 +210,12 @@ func (c *conn) Ping(ctx context.Context) error {
 }
 
 // Broken also counts an idle connection with unread input as lost. A server only sends unasked when it is
-// closing the connection.
+// closing the connection. One that has just answered is spared that system call.
 func (c *conn) Broken() bool {
 	if c.isBroken || c.pg.IsClosed() || !c.inSnapshot && !c.writing && !c.isShipping && c.pg.TxStatus() != 'I' {
 		return true
 	}
-	return !c.pg.IsBusy() && hasInput(c.pg)
+	return !c.pg.IsBusy() && time.Since(c.answeredAt) > justAnswered && hasInput(c.pg)
 }
 
 func (c *conn) Close() error { return pgbase.Close(c.pg, cancelGrace) }

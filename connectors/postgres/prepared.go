@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -42,24 +43,22 @@ func encodeParams(params *connectors.Batch) (oids []uint32, values [][]byte) {
 
 func (c *conn) queryPrepared(ctx context.Context, sql string, params *connectors.Batch, result resultShape) (connectors.Rows, error) {
 	oids, values := encodeParams(params)
-	key := sql
-	for _, oid := range oids {
-		key += " " + strconv.Itoa(int(oid))
-	}
-	statement, known := c.prepared[key]
+	statement, known := c.prepared[sql]
+	// Seldom does one text come with other types.
+	known = known && slices.Equal(statement.ParamOIDs, oids)
 	if !known {
 		var err error
 		if statement, err = c.prepare(ctx, sql, oids); err != nil {
 			return nil, err
 		}
-		c.prepared[key] = statement
+		c.prepared[sql] = statement
 	}
 	rows, err := c.start(ctx, result, func(formats []int16) pgbase.Reader {
 		return c.pg.ExecStatement(context.Background(), statement, values, []int16{binaryFormat}, formats)
 	})
 	// The table has changed, or a function has deallocated the statement.
 	if known && sqlkit.HasCode(err, "0A000", "26000") {
-		delete(c.prepared, key)
+		delete(c.prepared, sql)
 		return c.queryPrepared(ctx, sql, params, result)
 	}
 	return rows, err

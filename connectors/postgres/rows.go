@@ -48,17 +48,15 @@ func (c *conn) read(ctx context.Context, result resultShape, count *int64, send 
 	if c.pg.IsBusy() {
 		return nil, connectors.Errorf(connectors.SourceError, "the connection's last result is still open")
 	}
-	work, cancel := context.WithCancel(ctx)
-	stopWatching := c.watch(work)
+	w := c.watch(ctx)
 	reader := send(result.wireFormats())
 	rows := &sqlkit.Stream{Ctx: ctx, BatchRows: c.batchRows, Finish: func(isAbandoned bool) error {
 		if isAbandoned {
-			defer time.AfterFunc(drainTime, cancel).Stop()
+			defer time.AfterFunc(drainTime, w.cancel).Stop()
 		}
 		tag, err := reader.Close()
 		*count = tag.RowsAffected()
-		stopWatching()
-		cancel()
+		w.finish()
 		return c.finishQuery(ctx, err)
 	}}
 	return pgbase.Read(rows, c.pg, reader, func(fields []pgconn.FieldDescription) ([]pgbase.Decoder, error) {

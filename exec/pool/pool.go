@@ -27,6 +27,8 @@ const (
 	connectTimeout = time.Minute
 	// slowFailure is how long a failed attempt to connect must take for queries to be spared their own.
 	slowFailure = time.Second
+	// DiscardPatience is the longest that Release waits for a broken connection to close.
+	DiscardPatience = 50 * time.Millisecond
 )
 
 // A Pool caps and keeps a source's connections. puddle does not fit: its TryAcquire cannot tell a full pool from an empty one.
@@ -168,6 +170,33 @@ func (p *Pool) TryAcquire(ctx context.Context) (*Lease, error) {
 	}
 }
 
+// AcquireIdle gives nil unless a connection can be lent without a word to the source.
+func (p *Pool) AcquireIdle() *Lease {
+	if p.unreachable.Load() != nil || p.refusal.Load() != nil {
+		return nil
+	}
+	select {
+	case <-p.closed:
+		return nil
+	default:
+	}
+	select {
+	case p.slots <- struct{}{}:
+	default:
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 || p.needsPing(p.idle[last]) || p.idle[last].conn.Broken() {
+		<-p.slots
+		return nil
+	}
+	l := &Lease{pool: p, Conn: p.idle[last].conn, reused: time.Now()}
+	p.setIdle(p.idle[:last])
+	return l
+}
+
 // AcquireOrOverflow never waits for another's lease. If max_connections are in use it opens one more, which release closes.
 // Each kind of caller sees to it that it has only one such at a time.
 func (p *Pool) AcquireOrOverflow(ctx context.Context) (conn connectors.Conn, release func(), err error) {
@@ -266,9 +295,13 @@ func (p *Pool) pop() (idleConn, bool) {
 	return last, true
 }
 
+func (p *Pool) needsPing(c idleConn) bool {
+	return time.Since(c.since) >= pingAfter || c.since.UnixMicro() < p.lastLoss.Load()
+}
+
 func (p *Pool) answers(ctx context.Context, c idleConn) bool {
 	pinger, ok := c.conn.(connectors.Pinger)
-	if !ok || time.Since(c.since) < pingAfter && c.since.UnixMicro() >= p.lastLoss.Load() {
+	if !ok || !p.needsPing(c) {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
@@ -331,7 +364,6 @@ func (p *Pool) discard(conn connectors.Conn) {
 
 // discardBroken closes a connection and calls then. It waits only a moment for that, which takes seconds if packets are dropped.
 func (p *Pool) discardBroken(conn connectors.Conn, then func()) {
-	const patience = 50 * time.Millisecond
 	closed := make(chan struct{})
 	p.closing.Go(func() {
 		defer close(closed)
@@ -340,7 +372,7 @@ func (p *Pool) discardBroken(conn connectors.Conn, then func()) {
 	})
 	select {
 	case <-closed:
-	case <-time.After(patience):
+	case <-time.After(DiscardPatience):
 	}
 }
 

@@ -61,6 +61,15 @@ func (s *Source) TryAcquire(ctx context.Context) (*pool.Lease, error) {
 	return s.Pool.TryAcquire(ctx)
 }
 
+// AcquireIdle is the pool's, unless the source is dormant.
+func (s *Source) AcquireIdle() *pool.Lease {
+	if s.dormancy.isDormant.Load() {
+		return nil
+	}
+	s.dormancy.isUsed.Store(true)
+	return s.Pool.AcquireIdle()
+}
+
 // resume discovers a dormant source.
 func (s *Source) resume(ctx context.Context) error {
 	s.dormancy.isUsed.Store(true)

@@ -13,22 +13,38 @@ import (
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
+// BenchmarkPointQueries reads one row by its key, beside PgBouncer. That keeps prepared statements in session mode in any version.
 func BenchmarkPointQueries(b *testing.B) {
-	script := filepath.Join(b.TempDir(), "point.sql")
-	text := fmt.Sprintf("\\set id random(1, %d)\nSELECT sold_at, quantity, unit_price FROM dwh.sales WHERE sale_id = :id;\n", 100_000**scale)
-	if err := os.WriteFile(script, []byte(text), 0o600); err != nil {
+	const sql = "SELECT sold_at, quantity, unit_price FROM dwh.sales WHERE sale_id = :id"
+	comparePgbench(b, sql, 5000, "pgbouncer", pgtest.StartPooler(b, retail(b)["dwh"], "pool_mode = session"))
+}
+
+// BenchmarkLookups joins that row to its customer and product, beside postgres_fdw.
+func BenchmarkLookups(b *testing.B) {
+	const sql = `SELECT s.sold_at, s.quantity, c.name, p.name FROM dwh.sales s
+		JOIN crm.customers c USING (customer_id) JOIN erp.products p USING (product_id) WHERE s.sale_id = :id`
+	comparePgbench(b, sql, 400, "fdw", federate(b, retail(b)))
+}
+
+// comparePgbench has each of eight clients run a query so many times, for random sales. It reports pgweave's rate as a multiple of a rival's.
+func comparePgbench(b *testing.B, sql string, times int, rival, rivalDSN string) {
+	script := filepath.Join(b.TempDir(), "query.sql")
+	if err := os.WriteFile(script, fmt.Appendf(nil, "\\set id random(1, %d)\n%s;\n", 100_000**scale, sql), 0o600); err != nil {
 		b.Fatal(err)
 	}
-	pgbench := func(dsn string) func() {
-		return func() {
-			run := exec.CommandContext(b.Context(), pgtest.Program(b, "pgbench"), "-n", "-M", "prepared", "-c", "8", "-j", "1", "-t", "10000", "-f", script, dsn)
-			if output, err := run.CombinedOutput(); err != nil {
-				b.Fatalf("%v\n%s", err, output)
+	server := serve(b, retail(b), "")
+	for _, mode := range []string{"prepared", "simple"} {
+		pgbench := func(dsn string) func() {
+			return func() {
+				run := exec.CommandContext(b.Context(), pgtest.Program(b, "pgbench"), "-n", "-M", mode, "-c", "8", "-t", fmt.Sprint(times), "-f", script, dsn)
+				if output, err := run.CombinedOutput(); err != nil {
+					b.Fatalf("%v\n%s", err, output)
+				}
 			}
 		}
+		seconds := medians(pgbench(server.DSN()), pgbench(rivalDSN))
+		b.ReportMetric(seconds[1]/seconds[0], "x-"+rival+"-"+mode)
 	}
-	seconds := medians(pgbench(serve(b, retail(b), "").DSN()), pgbench(retail(b)["dwh"]))
-	b.ReportMetric(seconds[1]/seconds[0], "x-direct")
 }
 
 func BenchmarkExtract(b *testing.B) {

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,12 +48,34 @@ func TestCanceledWriteDoesNotWaitForItsSource(t *testing.T) {
 	wantRows(t, s.Client(t), want, "SELECT count(*) FROM a.kinds")
 }
 
+// preparedPoint is prepared at its source too from its third run on, and then runs on the session's own goroutine.
+const preparedPoint = "SELECT name FROM a.kinds WHERE kind = $1"
+
+func TestPreparedStatementEndsWhenItsSourceWaitsOrIsSilent(t *testing.T) {
+	t.Parallel()
+	dsn := newBusyDatabases(t, 1)[0]
+	relay, locker := harness.NewRelay(t, dsn), harness.NewClient(t, dsn)
+	client := serve(t, map[string]string{"a": harness.PostgresSource("a", relay.DSN, "max_connections: 1")}).Client(t)
+	rows(t, client, "PREPARE p AS "+preparedPoint+"; EXECUTE p(1); EXECUTE p(2); EXECUTE p(3)")
+	want := fmt.Sprint(rows(t, locker, strings.Replace(preparedPoint, "$1", "1", 1)))
+	for _, fault := range []struct{ begin, end func() }{
+		{func() { rows(t, locker, "BEGIN; LOCK a.kinds") }, func() { rows(t, locker, "COMMIT") }},
+		{relay.Stall, relay.Restore},
+	} {
+		fault.begin()
+		wantCode(t, client, queryCanceled, "SET statement_timeout = 100; EXECUTE p(1)")
+		fault.end()
+		eventually(t, "the statement runs again", func() bool { return fmt.Sprint(client.Ask(harness.Query{SQL: "EXECUTE p(1)"}).Rows) == want })
+	}
+}
+
 // BenchmarkSilentSource times how soon statements end whose source has begun to drop packets.
 func BenchmarkSilentSource(b *testing.B) {
 	const timeout, most = 200 * time.Millisecond, time.Second
 	dsns := newBusyDatabases(b, 1000)
 	for name, c := range map[string]struct{ before, sql, code string }{
 		"read":           {busyPoint, busyPoint, queryCanceled},
+		"prepared":       {"PREPARE p AS " + preparedPoint + "; EXECUTE p(1); EXECUTE p(2); EXECUTE p(3)", "EXECUTE p(4)", queryCanceled},
 		"join":           {busyJoin, busyJoin, queryCanceled},
 		"begin":          {busyPoint + "; COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ", busyPoint, queryCanceled},
 		"in-transaction": {"BEGIN; UPDATE a.kinds SET name = name", busyPoint, queryCanceled},

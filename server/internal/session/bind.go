@@ -32,14 +32,8 @@ func (s *Session) bindSelect(ctx context.Context, st *prepared, query *stmt.Sele
 func (s *Session) bind(ctx context.Context, st *prepared, hints stmt.Hints, resolve func(*bound, planner.Scope) error) (err error) {
 	s.settings.NoteQuery()
 	s.updateOrigins(ctx, st.bound)
-	if last := st.bound; last != nil && last.catalog == s.catalog() {
-		formats := s.formats()
-		if !last.query.ReadsClock {
-			formats.Now = last.formats.Now
-		}
-		if last.formats == formats {
-			return nil
-		}
+	if s.isCurrent(st.bound) {
+		return nil
 	}
 	checked := stmt.Hints{}
 	for name, value := range hints {
@@ -65,6 +59,18 @@ func (s *Session) bind(ctx context.Context, st *prepared, hints stmt.Hints, reso
 		st.params = b.query.Params
 	}
 	return nil
+}
+
+func (s *Session) isCurrent(b *bound) bool {
+	if b == nil || b.catalog != s.catalog() {
+		return false
+	}
+	formats := s.settings.Formats(b.formats.Now)
+	if b.query.ReadsClock {
+		formats.Now = s.tx.start
+	}
+	formats.Names = b.catalog.View
+	return b.formats == formats
 }
 
 func (s *Session) newBound(st *prepared, hints stmt.Hints) (*bound, planner.Scope) {

@@ -187,6 +187,11 @@ func (s *Session) limited(ctx context.Context) (context.Context, context.CancelF
 }
 
 func (s *Session) analyzeInTime(ctx context.Context, st *prepared) error {
+	// To check a query's binding takes no time, unless its sources must be asked.
+	if _, isQuery := st.statement.(*stmt.Select); isQuery && !s.identity.user.HasRules() && s.isCurrent(st.bound) {
+		s.settings.NoteQuery()
+		return nil
+	}
 	ctx, cancel := s.limited(ctx)
 	defer cancel()
 	return sqlerr.CauseIfDone(ctx, s.analyze(ctx, st))
