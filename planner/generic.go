@@ -31,8 +31,10 @@ func (s *slotted) plan(custom *Plan, o Options) *genericPlan {
 	if s.values(o.Env, o.Params) == nil {
 		return nil
 	}
+	// Nothing that is written here is run unless it equals the custom plan, which is proved already.
+	o.Prove = nil
 	blind := o
-	blind.Params, blind.Prove = nil, nil
+	blind.Params = nil
 	blind.Evaluate = func(*plan.Placed) (types.Value, error) { return types.Null, errNeedsValue }
 	if p, err := optimize(s.opened(o.Params), blind); err == nil && p.isReusable() && len(custom.Values) == 0 {
 		g := &genericPlan{slotted: s, placed: p.Placed, open: map[*plan.Remote]bool{}}
