@@ -44,10 +44,11 @@ type execution struct {
 	holdsSources atomic.Bool
 
 	workers sync.WaitGroup
-	// mu guards fragments and pieces, to which shipments add their own.
+	// mu guards lookups, and fragments and pieces, to which shipments add their own.
 	mu        sync.Mutex
 	fragments map[*plan.Remote]*fragment
 	pieces    []*stream
+	lookups   lookupOutcomes
 }
 
 func newExecution(ctx context.Context, e *Executor, request Request) *execution {
@@ -113,6 +114,9 @@ func (r *execution) Close() (err error) {
 	for _, f := range r.fragments {
 		f.close()
 	}
+	for _, rows := range r.lookups.supplied {
+		_ = rows.Close() // it reports nothing
+	}
 	r.asUser.leave()
 	r.account.Close()
 	if r.recording > 0 {
@@ -127,7 +131,7 @@ func (r *execution) Close() (err error) {
 	return err
 }
 
-// open starts a plan. One that is a single fragment, or only constants, does not need the engine.
+// open starts a plan. One that is a single fragment, only constants or a lookup join does not need the engine.
 func (r *execution) open(p *plan.Placed) (*Result, error) {
 	if remote, ok := p.Node.(*plan.Remote); ok && slices.Equal(remote.Columns, p.Columns) {
 		r.Usage.Note(remote, remote)
@@ -142,15 +146,19 @@ func (r *execution) open(p *plan.Placed) (*Result, error) {
 	if plan.IsConstant(p.Node) {
 		return r.constantRows(p.Branch), nil
 	}
-	pieces, err := r.compile(p)
+	r.Usage.Note(p.Node, plan.Remotes(p.Node)...)
+	rest, result, err := r.lookUp(p)
+	if result != nil || err != nil {
+		return result, err
+	}
+	pieces, err := r.compile(plan.Branch{Node: rest, Columns: p.Columns})
 	if err != nil {
 		return nil, err
 	}
-	remotes := plan.Remotes(p.Node)
+	remotes := plan.Remotes(rest)
 	if r.plan != nil && p == r.plan.Placed {
 		r.asUser.reserve(r.ctx, expectedBytes(remotes))
 	}
-	r.Usage.Note(p.Node, remotes...)
 	fragments := r.register(remotes...)
 	for _, f := range fragments {
 		r.workers.Go(f.start)
@@ -197,10 +205,16 @@ func (r *execution) register(remotes ...*plan.Remote) []*fragment {
 	fragments := make([]*fragment, len(remotes))
 	for i, remote := range remotes {
 		fragments[i] = &fragment{execution: r, remote: remote, site: r.site(remote.Source), ready: make(chan struct{})}
+		if rows := r.lookups.supplied[remote]; rows != nil {
+			fragments[i].site = rows.site()
+		}
 		r.fragments[remote] = fragments[i]
 	}
 	for _, f := range fragments {
 		for _, filter := range f.remote.Keys {
+			if !r.lookups.redirect(&filter) {
+				continue
+			}
 			keys := &keySet{KeyFilter: filter, from: r.fragments[filter.From], values: map[types.Value]bool{}}
 			f.keyInputs, keys.from.keyOutputs = append(f.keyInputs, keys), append(keys.from.keyOutputs, keys)
 		}

@@ -55,7 +55,10 @@ func (e *Executor) explainAnalyze(ctx context.Context, request Request) ([]strin
 	if err := cmp.Or(err, r.Close()); err != nil {
 		return nil, nil, err
 	}
-	lines := r.plan.Explain(r.measured)
+	shown := *r.plan
+	var notes []string
+	shown.Placed, notes = r.asRun()
+	lines := append(shown.Explain(r.measured), notes...)
 	if r.clusterFailure != nil {
 		lines = append(lines, "  -- not in Trino: it failed there: "+r.clusterFailure.Error())
 	}

@@ -17,6 +17,7 @@ const maxKeyRows = 200_000
 // A keySet is the keys that one fragment has for another.
 type keySet struct {
 	plan.KeyFilter
+	// from is nil for the keys of a lookup join, which are at hand.
 	from *fragment
 	// values is nil once there are too many keys to be worth sending. Their range may still be sent.
 	values           map[types.Value]bool
@@ -46,27 +47,41 @@ func (k *keySet) addBatch(b *types.Batch) {
 	for c := range plan.Reads(k.Key) {
 		vector = &b.Columns[slices.Index(k.From.Columns, c)]
 	}
-	t, row := k.Key.Type(), 0
+	row := 0
 	read := func(*plan.Column) types.Value { return vector.Value(row) }
 	for ; row < b.Len; row++ {
 		key, err := plan.Eval(k.from.Env, k.Key, read)
 		k.broken = k.broken || err != nil
-		if key.IsNull() {
-			continue
-		}
-		if k.least.IsNull() || types.Compare(t, key, k.least) < 0 {
-			k.least = key
-		}
-		if k.greatest.IsNull() || types.Compare(t, key, k.greatest) > 0 {
-			k.greatest = key
-		}
-		if k.values != nil {
-			k.values[key] = true
-			if len(k.values) > k.Worth {
-				k.values = nil
-			}
+		if !key.IsNull() {
+			k.add(key)
 		}
 	}
+}
+
+func (k *keySet) add(key types.Value) {
+	t := k.Key.Type()
+	if k.least.IsNull() || types.Compare(t, key, k.least) < 0 {
+		k.least = key
+	}
+	if k.greatest.IsNull() || types.Compare(t, key, k.greatest) > 0 {
+		k.greatest = key
+	}
+	if k.values != nil {
+		k.values[key] = true
+		if len(k.values) > k.Worth {
+			k.values = nil
+		}
+	}
+}
+
+// await reports whether the set has the keys of all its fragment's rows. That fragment's error is not raised here. The engine gets
+// it if it reads the fragment.
+func (k *keySet) await() bool {
+	if k.from == nil {
+		return true
+	}
+	<-k.from.ready
+	return k.from.err == nil && k.complete
 }
 
 // lists splits the keys into IN lists of at most this length. No key is in two lists, so no row comes twice.
@@ -117,11 +132,10 @@ func (f *fragment) narrowed() (_ plan.Node, sql string, err error) {
 	var batches []plan.Expr
 	var span plan.Expr
 	for _, keys := range f.keyInputs {
-		<-keys.from.ready
+		isComplete := keys.await()
 		lists, note := keys.lists(n.dialect.MaxKeys), fmt.Sprintf("sent keys=%d", len(keys.values))
 		switch {
-		// The other fragment's error is not raised here. The engine gets it if it reads that fragment.
-		case keys.from.err != nil || !keys.complete:
+		case !isComplete:
 			note = "too many rows to send their keys"
 		case keys.least.IsNull():
 			f.notes = append(f.notes, "not sent, for want of keys")

@@ -11,11 +11,11 @@ import (
 )
 
 // compile gives the engine's statements for a plan. There is only one, unless an earlier try has run out of memory.
-func (r *execution) compile(p *plan.Placed) ([]*duckdialect.Piece, error) {
+func (r *execution) compile(p plan.Branch) ([]*duckdialect.Piece, error) {
 	r.asUser.late.Add(lateBytes(p.Node))
 	t := r.tries
 	if t != nil && t.inPieces {
-		return duckdialect.CompileInPieces(r.Env, p.Branch)
+		return duckdialect.CompileInPieces(r.Env, p)
 	}
 	statement, leaves, err := duckdialect.Compile(r.Env, p.Node, p.Columns)
 	if t != nil && err == nil {
@@ -23,7 +23,7 @@ func (r *execution) compile(p *plan.Placed) ([]*duckdialect.Piece, error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.piecesMayHelp = append(t.piecesMayHelp, func(ctx context.Context) bool {
-			return mayUseThreads && r.engine.HasThreads() || duckdialect.HasPieces(ctx, p.Branch)
+			return mayUseThreads && r.engine.HasThreads() || duckdialect.HasPieces(ctx, p)
 		})
 	}
 	return []*duckdialect.Piece{{Statement: statement, Leaves: leaves}}, err

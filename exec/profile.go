@@ -18,6 +18,13 @@ func (m *meter) add(b *types.Batch) {
 	m.byteCount.Add(int64(b.Size()))
 }
 
+// include adds what another meter has counted.
+func (m *meter) include(flow *profile.Flow) {
+	m.rowCount.Add(flow.Rows)
+	m.byteCount.Add(flow.Bytes)
+	m.waited.Add(int64(flow.Took))
+}
+
 func (m *meter) flow() *profile.Flow {
 	return &profile.Flow{Rows: m.rowCount.Load(), Bytes: m.byteCount.Load(), Took: time.Duration(m.waited.Load())}
 }
@@ -39,7 +46,8 @@ func (r *execution) record(options planner.Options) {
 		}
 	}
 	r.recording = r.Profile.Begin(func() *profile.Step {
-		root := (&profile.Pen{Measure: r.measure}).Query(r.plan.Placed, r.plan.Values)
+		placed, _ := r.asRun()
+		root := (&profile.Pen{Measure: r.measure}).Query(placed, r.plan.Values)
 		if root.Source == "" {
 			root.Flow = r.delivered.flow()
 		}

@@ -58,12 +58,17 @@ func (s *slotted) plan(custom *Plan, o Options) *genericPlan {
 	return &genericPlan{}
 }
 
-// allRemotes lists those of the shipments too.
+// allRemotes lists those of the shipments too, and the drivers of lookup joins that stop early, which have SQL of their own.
 func allRemotes(p *plan.Placed) []*plan.Remote {
 	remotes := plan.Remotes(p.Node)
 	for _, r := range remotes {
 		for _, s := range r.Shipments {
 			remotes = append(remotes, allRemotes(s.Plan)...)
+		}
+	}
+	for _, l := range p.Lookups {
+		if driver, _ := plan.Chain(l.Node); l.Stop != nil {
+			remotes = append(remotes, driver.(*plan.Remote))
 		}
 	}
 	return remotes
@@ -132,7 +137,7 @@ func (g *genericPlan) forRun(o Options) *Plan {
 	if g == nil || g.placed == nil {
 		return nil
 	}
-	f := filler{genericPlan: g, options: &o, values: g.slotted.values(o.Env, o.Params)}
+	f := filler{genericPlan: g, options: &o, values: g.slotted.values(o.Env, o.Params), replaced: map[plan.Node]plan.Node{}}
 	if f.values == nil {
 		return nil
 	}
@@ -151,11 +156,17 @@ type filler struct {
 	// originals and copies pair the Remotes that have been filled.
 	originals, copies     []*plan.Remote
 	hasWritten, hasFailed bool
+	// replaced has the copy of each node that a lookup join replaces, or nil until that is filled.
+	replaced map[plan.Node]plan.Node
 }
 
 func (f *filler) fill(p *plan.Placed) *plan.Placed {
 	filled := *p
+	for _, l := range p.Lookups {
+		f.replaced[l.Replaces] = nil
+	}
 	filled.Node = f.node(p.Node)
+	filled.Lookups = lists.Map(p.Lookups, f.lookup)
 	return &filled
 }
 
@@ -163,7 +174,11 @@ func (f *filler) node(n plan.Node) plan.Node {
 	if r, ok := n.(*plan.Remote); ok {
 		return f.remote(r)
 	}
-	return plan.Mapper{Input: f.node, Expr: f.expr}.Apply(n)
+	filled := plan.Mapper{Input: f.node, Expr: f.expr}.Apply(n)
+	if _, isReplaced := f.replaced[n]; isReplaced {
+		f.replaced[n] = filled
+	}
+	return filled
 }
 
 func (f *filler) expr(e plan.Expr) plan.Expr { return plan.MapExpr(e, f.values.Constant, f.node) }

@@ -26,13 +26,13 @@ type Pen struct {
 
 // Query draws a plan, with the subqueries whose values were put into it.
 func (p *Pen) Query(placed *plan.Placed, values []*plan.Placed) *Step {
-	root := p.node(placed.Node)
+	root := p.node(placed.Preferred())
 	if len(values) == 0 {
 		return root
 	}
 	root = &Step{Text: "result", Inputs: []*Step{root}}
 	for _, value := range values {
-		if step := p.input(root, value.Node); step != nil {
+		if step := p.input(root, value.Preferred()); step != nil {
 			step.Notes = append(step.Notes, "gives one value, before the rest runs")
 		}
 	}
@@ -49,7 +49,7 @@ func (p *Pen) Write(source string, w *plan.PlacedWrite) *Step {
 		root.Notes = []string{"where the table allows it, the rows go straight into it by the bulk path"}
 	}
 	for _, stage := range w.Stages {
-		p.input(root, stage.Plan.Node)
+		p.input(root, stage.Plan.Preferred())
 	}
 	return root
 }
@@ -85,6 +85,9 @@ func (p *Pen) remote(r *plan.Remote) *Step {
 	}
 	for _, k := range r.Keys {
 		step.Notes = append(step.Notes, p.cut(fmt.Sprintf("bind join: %s among the keys from %s", plan.Describe(k.Value), k.From.Source)))
+	}
+	if r.Probe != nil {
+		step.Notes = append(step.Notes, p.cut(r.Probe.Describe()))
 	}
 	for _, s := range r.Shipments {
 		step.Notes = append(step.Notes, "ship join: rows are copied into "+s.Table.Name.Table)

@@ -32,6 +32,9 @@ func (p *Pen) remoteOutline(r *plan.Remote) *Step {
 	for _, k := range r.Keys {
 		step.Notes = append(step.Notes, "bind join: among the keys from "+k.From.Source)
 	}
+	if r.Probe != nil {
+		step.Notes = append(step.Notes, "looked up")
+	}
 	for _, s := range r.Shipments {
 		step.Notes = append(step.Notes, "ship join: rows are copied into "+s.Table.Name.Table)
 		p.input(step, s.Plan.Node)

@@ -321,6 +321,8 @@ type Remote struct {
 	Keys []KeyFilter
 	// Shipments fill the temporary tables that Input scans.
 	Shipments []Shipment
+	// Probe is set for a Remote whose rows a lookup join finds by their keys.
+	Probe *Probe
 }
 
 // A KeyFilter is one bind join. It says that a Remote's row is needed only if its Value equals the Key of some row of From.
@@ -345,6 +347,8 @@ type Placed struct {
 	Branch
 	// Rows is an estimate.
 	Rows float64
+	// Lookups are tried first. The plan's answer is the same without them.
+	Lookups []*Lookup
 }
 
 func (*Scan) isNode()      {}

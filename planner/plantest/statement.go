@@ -34,6 +34,8 @@ type request struct {
 	scope   planner.Scope
 	options planner.Options
 	print   Printer
+	// showsLookups is set for a case about lookup joins. Others show the plan that the engine would run.
+	showsLookups bool
 	// cached has the views that may answer a query.
 	cached []*planner.Substitute
 	// fired, unless it is nil, gets each rule that runs, and whether it changed the plan.
@@ -52,7 +54,7 @@ func (r *request) set(t testing.TB, option string, users *catalog.Catalog) {
 			return types.Null, sqlerr.New(sqlerr.DivisionByZero, "division by zero")
 		}
 	case "join":
-		r.options.Join = value
+		r.options.Join, r.showsLookups = value, value == "lookup" || value == "auto"
 	case "user":
 		if r.scope.User = access.Named(users, value); r.scope.User == nil {
 			t.Fatalf("there is no user %s", value)
@@ -97,7 +99,8 @@ func (r request) text(t testing.TB, sql string) string {
 		return fmt.Sprintf("error %s: %s", e.Code, e.Message)
 	}
 	lines = slices.DeleteFunc(lines, func(line string) bool {
-		return strings.Contains(line, "-- estimated rows") || strings.Contains(line, "-- distributed join") || strings.Contains(line, "-- local: it reads")
+		return strings.Contains(line, "-- estimated rows") || strings.Contains(line, "-- distributed join") ||
+			strings.Contains(line, "-- local: it reads") || strings.Contains(line, "-- lookup join")
 	})
 	return strings.ReplaceAll(strings.Join(lines, "\n"), `"`, "")
 }
@@ -117,8 +120,11 @@ func (r request) query(t testing.TB, s *stmt.Select) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, fault := range Faults(p.Branch, nil, true) {
+	for _, fault := range slices.Concat(Faults(p.Branch, nil, true), Faults(plan.Branch{Node: p.Preferred(), Columns: p.Columns}, nil, true)) {
 		t.Errorf("%s\nonce it is placed, %s", s.SQL, fault)
+	}
+	if !r.showsLookups {
+		p.Lookups = nil
 	}
 	return r.print(p)
 }

@@ -121,7 +121,10 @@ func cancelWhen(t *testing.T, conn *pgconn.PgConn, sql string, wait func()) {
 func TestCancel(t *testing.T) {
 	p := newPair(t)
 	server := serve(t, p.sources)
-	for name, sql := range map[string]string{"alone": "SELECT * FROM flaky.stuck", "joined": "SELECT * FROM steady.numbers JOIN flaky.stuck USING (id)"} {
+	for name, sql := range map[string]string{
+		"alone": "SELECT * FROM flaky.stuck", "joined": "SELECT * FROM steady.numbers JOIN flaky.stuck USING (id)",
+		"looked-up": "/*+ join(lookup) */ SELECT * FROM steady.numbers n LEFT JOIN flaky.stuck USING (id) WHERE n.id = 1",
+	} {
 		t.Run("source/"+name, func(t *testing.T) {
 			cancelWhen(t, pgtest.Connect(t, server.DSN()), sql, func() { p.awaitSleepers(t, "1") })
 			p.awaitSleepers(t, "0")

@@ -18,7 +18,7 @@ var (
 	seed        = flag.Uint64("seed", 1, "the seed of TestGenerated's first query")
 	onlySeeds   = flag.String("seeds", "", "the seeds that TestGenerated runs in place of a range, with commas between")
 	queryCount  = flag.Int("queries", 1000, "how many queries TestGenerated runs, one for each seed")
-	modeNames   = flag.String("modes", "on,off,distributed,bind,ship", "the settings of pushdown and strategy under which TestGenerated runs each query")
+	modeNames   = flag.String("modes", "on,off,distributed,bind,ship,lookup", "the settings of pushdown and strategy under which TestGenerated runs each query")
 	connections = flag.Int("connections", 3, "how many of TestGenerated's queries run at once")
 )
 

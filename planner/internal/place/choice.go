@@ -38,7 +38,7 @@ func (p *Placer) CostOf(placed *plan.Placed) Cost {
 		bytes := rows * cost.Width(columns)
 		total.Bytes, total.Seconds = total.Bytes+bytes, total.Seconds+rows*perRow+bytes*perSentByte
 	}
-	for _, r := range plan.Remotes(placed.Node) {
+	for _, r := range plan.Remotes(placed.Preferred()) {
 		add(r.Rows, r.Columns, perSentRow)
 		for _, s := range r.Shipments {
 			add(s.Plan.Rows, s.Plan.Columns, perShippedRow)

@@ -19,7 +19,7 @@ func (p *Placer) Explain(placed *plan.Placed, measured func(*plan.Remote) []stri
 		}
 		return reasons[n]
 	}
-	return plan.Lines(placed.Node, func(n plan.Node) []string {
+	return plan.Lines(placed.Preferred(), func(n plan.Node) []string {
 		r, ok := n.(*plan.Remote)
 		if !ok {
 			return p.localNotes(n, whyLocal)
@@ -28,6 +28,14 @@ func (p *Placer) Explain(placed *plan.Placed, measured func(*plan.Remote) []stri
 		for _, k := range r.Keys {
 			notes = append(notes, fmt.Sprintf("bind join: %s among the values of %s from %s, estimated %.0f; past %d, their range",
 				plan.Describe(k.Value), plan.Describe(k.Key), k.From.Source, min(k.From.Rows, p.Model.Distinct(k.Key)), k.Worth))
+		}
+		for _, l := range placed.Lookups {
+			if driver, _ := plan.Chain(l.Node); l.IsTentative && l.Originals[asRemote(driver)] == r {
+				notes = append(notes, fmt.Sprintf("drives a lookup join instead, if it has at most %d rows", l.MostRows))
+			}
+		}
+		if r.Probe != nil {
+			notes = append(notes, r.Probe.Describe())
 		}
 		for _, s := range r.Shipments {
 			notes = append(notes, fmt.Sprintf("ship join: %s is filled with an estimated %.0f rows of", s.Table.Name.Table, s.Plan.Rows))
@@ -49,6 +57,9 @@ func (p *Placer) localNotes(n plan.Node, whyLocal func(plan.Node) string) []stri
 	_, isJoin := n.(*plan.Join)
 	if reason == "" || !isJoin && slices.ContainsFunc(inputs, func(input plan.Node) bool { return whyLocal(input) == reason }) {
 		return nil
+	}
+	if join, ok := n.(*plan.Join); ok && plan.IsLookup(join) {
+		return []string{"lookup join: " + reason}
 	}
 	if isJoin {
 		return []string{fmt.Sprintf("distributed join, estimated rows=%.0f: %s", p.Model.Rows(n), reason)}

@@ -26,6 +26,7 @@ const (
 	Distributed Strategy = "distributed"
 	Bind        Strategy = "bind"
 	Ship        Strategy = "ship"
+	Lookup      Strategy = "lookup"
 )
 
 // A Placer serves one run of one query.
@@ -75,6 +76,11 @@ func (p *Placer) placeHere(root plan.Branch) (*plan.Placed, error) {
 	best, err := p.placeAll(root)
 	if err != nil && p.HasSourceSteps && !p.NoShip {
 		return p.placeByShipping(root, err)
+	}
+	if err == nil {
+		if best.Lookups = p.lookups(best); p.Strategy == Lookup || isOneLookup(best) {
+			return best, nil
+		}
 	}
 	if err != nil || !p.Pushdown || p.NoShip || p.Strategy == Distributed || p.Strategy == Bind || len(p.Dialects) < 2 {
 		return best, err

@@ -23,7 +23,10 @@ type Mode struct{ Name, Set string }
 var Pushdown = []Mode{{"on", "SET pgweave.pushdown = on"}, {"off", "SET pgweave.pushdown = off"}}
 
 // Strategies forces each strategy of joins across sources.
-var Strategies = []Mode{{"distributed", "SET pgweave.join = distributed"}, {"bind", "SET pgweave.join = bind"}, {"ship", "SET pgweave.join = ship"}}
+var Strategies = []Mode{
+	{"distributed", "SET pgweave.join = distributed"}, {"bind", "SET pgweave.join = bind"}, {"ship", "SET pgweave.join = ship"},
+	{"lookup", "SET pgweave.join = lookup"},
+}
 
 // A Query is a statement, how to send it and how to judge its rows.
 type Query struct {

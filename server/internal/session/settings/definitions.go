@@ -64,7 +64,7 @@ func defineHonoured(add adder) {
 	add("TimeZone", "UTC", timeZone, "The zone in which time stamps are read and printed.")
 	add(Pushdown, "on", boolean, "Off reads whole tables from the sources and does the rest here.")
 	add(Cache, "on", boolean, "Off reads the sources, whatever is cached.")
-	add(Join, "auto", oneOf("auto", "distributed", "bind", "ship"), "How joins across sources run, wherever that way is valid.")
+	add(Join, "auto", oneOf("auto", "distributed", "bind", "ship", "lookup"), "How joins across sources run, wherever that way is valid.")
 
 	add(StatementTimeout, "0", timeout, "How long a statement may run; 0 is no limit.")
 	add(IdleSessionTimeout, "0", timeout, "How long a session may idle outside a transaction; 0 is no limit.")
