@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -22,6 +23,7 @@ func (r *execution) registerFunctions() error {
 		}
 		call := &aggregateCall{Aggregate: a, execution: r, wordCount: a.words()}
 		call.compact, _ = a.New().(fn.Compact)
+		call.input = cmp.Or(a.Argument, &Scalar{Args: a.Args})
 		call.handle = newHandle(call)
 		r.aggregates = append(r.aggregates, call)
 	}
@@ -57,6 +59,8 @@ type aggregateCall struct {
 	// compact is nil for an aggregate without compact states.
 	compact   fn.Compact
 	wordCount int
+	// input is the Argument, or else a Scalar that has only the Args.
+	input *Scalar
 
 	mergers mergerTable
 }
@@ -108,39 +112,59 @@ func (c *aggregateCall) destroy(states []*state) {
 func (c *aggregateCall) update(chunk duckdb.DataChunk, states []*state) error {
 	f := frames.Get().(*frame)
 	defer f.release()
-	if err := f.open(chunk, c.Args); err != nil {
+	if err := f.openChunk(c.input, chunk); err != nil {
 		return err
 	}
-	for len(states) > 0 {
-		count, err := f.load(c.execution)
-		if err != nil {
-			return err
-		}
-		if err := c.add(f, states[:count]); err != nil {
-			return err
-		}
-		states = states[count:]
-	}
-	return nil
-}
-
-func (c *aggregateCall) add(f *frame, states []*state) error {
+	adder, _ := c.compact.(fn.ShortAdder)
 	grown := 0
 	for row, s := range states {
 		s.call = c.handle
-		if c.isCompact(s) && c.compact.AddTo(s.words(c.wordCount), f.sharedRow(row)) {
-			continue
+		if c.Argument != nil && c.isCompact(s) {
+			if x, ok := f.short(row); ok && adder.AddShortTo(s.words(c.wordCount), x) {
+				continue
+			}
 		}
 		if c.execution.stopped.Load() {
 			return c.execution.ctx.Err()
 		}
-		m, charged := c.merger(s)
-		if err := m.Add(f.ownRow(row)); err != nil {
+		args, err := c.argumentsOf(f, row)
+		if err != nil {
 			return err
 		}
-		grown += m.Size() - charged
+		if c.isCompact(s) && c.compact.AddTo(s.words(c.wordCount), args) {
+			continue
+		}
+		if err := c.execution.borrow(bytesOf(args)); err != nil {
+			return err
+		}
+		m, charged := c.merger(s)
+		if err := m.Add(ownRow(args)); err != nil {
+			return err
+		}
+		if grown += m.Size() - charged; grown > fn.Uncounted {
+			if err := c.settle(grown); err != nil {
+				return err
+			}
+			grown = 0
+		}
 	}
 	return c.settle(grown)
+}
+
+// argumentsOf gives what a Merger takes for a row. It is valid until the next call.
+func (c *aggregateCall) argumentsOf(f *frame, row int) (_ []types.Value, err error) {
+	if c.Argument == nil {
+		return f.lendRow(row), nil
+	}
+	f.args[0], err = f.eval(row)
+	return f.args[:1], err
+}
+
+func bytesOf(row []types.Value) (bytes int) {
+	for _, v := range row {
+		bytes += len(v.Str())
+	}
+	return bytes
 }
 
 func (c *aggregateCall) combine(from, into []*state) error {

@@ -26,17 +26,25 @@ type source struct {
 	texts []stringCell
 }
 
-// open starts on the columns of a chunk from first on, which must be of some types.
-func (c *chunkReader) open(chunk duckdb.DataChunk, first int, columns []types.Type) error {
+func newSource(vector duckdb.Vector, t types.Type, size int) (source, error) {
+	s := source{vector: vector, duckType: duckTypeOf(t)}
+	if err := s.expect(duckdb.VectorGetColumnType(vector)); err != nil {
+		return source{}, err
+	}
+	s.valid = validityOf(vector, size)
+	if s.id == duckdb.TypeVarchar || s.id == duckdb.TypeBlob {
+		s.texts = cells[stringCell](vector, size)
+	}
+	return s, nil
+}
+
+// open starts on the columns of a chunk, which must be of some types.
+func (c *chunkReader) open(chunk duckdb.DataChunk, columns []types.Type) error {
 	c.vectors, c.at, c.size = c.vectors[:0], 0, int(duckdb.DataChunkGetSize(chunk))
 	for i, t := range columns {
-		s := source{vector: duckdb.DataChunkGetVector(chunk, duckdb.IdxT(first+i)), duckType: duckTypeOf(t)}
-		if err := s.expect(duckdb.VectorGetColumnType(s.vector)); err != nil {
+		s, err := newSource(duckdb.DataChunkGetVector(chunk, duckdb.IdxT(i)), t, c.size)
+		if err != nil {
 			return err
-		}
-		s.valid = validityOf(s.vector, c.size)
-		if s.id == duckdb.TypeVarchar || s.id == duckdb.TypeBlob {
-			s.texts = cells[stringCell](s.vector, c.size)
 		}
 		c.vectors = append(c.vectors, s)
 	}

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"math/bits"
-	"strconv"
-	"strings"
+
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // An int128 has the layout of DuckDB's hugeint, which holds a DECIMAL of more than 18 digits.
@@ -52,31 +52,7 @@ func parseDecimal(text []byte, f duckType) (n int128, ok bool) {
 	return n, len(text) > 0 && whole <= f.precision-f.scale
 }
 
-var zeros = strings.Repeat("0", DecimalDigits+1)
+func (n int128) scaled(scale int) numeric.Short { return numeric.Scaled128(n.high, n.low, scale) }
 
 // appendDecimal prints the digits of a DECIMAL as PostgreSQL prints a numeric.
-func appendDecimal(dst []byte, n int128, scale int) []byte {
-	if n.high < 0 {
-		dst = append(dst, '-')
-		n = n.negated()
-	}
-	const lowDigits = 19
-	upper, lower := bits.Div64(uint64(n.high), n.low, 1e19)
-	var lowBuffer, buffer [2 * (lowDigits + 1)]byte
-	low := strconv.AppendUint(lowBuffer[:0], lower, 10)
-	digits := buffer[:0]
-	width := scale + 1
-	if upper > 0 {
-		var upperBuffer [lowDigits + 1]byte
-		high := strconv.AppendUint(upperBuffer[:0], upper, 10)
-		digits = append(append(digits, zeros[:max(0, width-lowDigits-len(high))]...), high...)
-		width = lowDigits
-	}
-	digits = append(append(digits, zeros[:max(0, width-len(low))]...), low...)
-	point := len(digits) - scale
-	dst = append(dst, digits[:point]...)
-	if scale > 0 {
-		dst = append(append(dst, '.'), digits[point:]...)
-	}
-	return dst
-}
+func appendDecimal(dst []byte, n int128, scale int) []byte { return n.scaled(scale).AppendText(dst) }

@@ -24,7 +24,9 @@ type execution struct {
 	handle     handle
 	inputs     []*input
 	aggregates []*aggregateCall
-	activity   activity
+	// trials has one for each Scalar.
+	trials   []memoTrial
+	activity activity
 
 	// The cause of ctx is the statement's first error.
 	ctx    context.Context
@@ -55,6 +57,7 @@ func newExecution(ctx context.Context, e *Engine, s *Statement, own connection) 
 		planned: make(chan struct{}), interrupted: make(chan struct{}),
 	}
 	r.handle = newHandle(r)
+	r.trials = make([]memoTrial, len(s.Scalars))
 	r.mayWiden.Store(makesLongValues(s))
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	for i, source := range s.Inputs {
@@ -234,7 +237,7 @@ func (r *execution) fetchChunk() error {
 		if h := r.engine.helpers; h != nil {
 			h.start()
 		}
-		return r.unread.open(r.chunk, 0, r.statement.Columns)
+		return r.unread.open(r.chunk, r.statement.Columns)
 	}
 	if message := duckdb.ResultError(r.result); message != "" {
 		return r.errorFor(message)

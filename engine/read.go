@@ -82,14 +82,15 @@ func validityOf(vector duckdb.Vector, count int) validity {
 	return nil
 }
 
-func (v validity) isNull(row int) bool { return v != nil && v[row/64]&(1<<(row%64)) == 0 }
+func (v validity) isNull(row int) bool { return v != nil && v[uint(row)/64]&(1<<(uint(row)%64)) == 0 }
 
 // read replaces dst's rows with those of the source from one row up to another.
 func (s *source) read(dst *types.Vector, from, to int) error {
 	dst.Reset()
 	dst.Nulls = slices.Grow(dst.Nulls, to-from)[:to-from]
 	dst.Words = slices.Grow(dst.Words, to-from)[:to-from]
-	for row := range dst.Nulls {
+	clear(dst.Nulls)
+	for row := 0; s.valid != nil && row < len(dst.Nulls); row++ {
 		dst.Nulls[row] = s.valid.isNull(from + row)
 	}
 	vector := window{s.vector, from, to}
@@ -198,12 +199,3 @@ func elementsOf(lists duckdb.Vector) ([]stringCell, validity) {
 	child, size := duckdb.ListVectorGetChild(lists), int(duckdb.ListVectorGetSize(lists))
 	return cells[stringCell](child, size), validityOf(child, size)
 }
-
-// Elements are those of one List. They lie in the engine's memory, and are only valid during the call that was given them.
-type Elements struct{ cells []stringCell }
-
-// Len counts them.
-func (e Elements) Len() int { return len(e.cells) }
-
-// At gives one, counting from 0.
-func (e Elements) At(i int) string { return e.cells[i].shared() }

@@ -1,89 +1,115 @@
 package engine
 
 import (
-	"strings"
+	"slices"
 	"sync"
+	"time"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // A frame carries a chunk's arguments to a Go function, and its results back.
 type frame struct {
-	unread chunkReader
-	// columns has the rows that were read last, and texts each column's bytes as one string, which its values share.
-	columns []types.Vector
-	texts   []string
+	scalar  *Scalar
+	columns []column
 	args    []types.Value
+	shorts  []numeric.Short
 	result  types.Vector
+	// printed has the last result of evalShort.
+	printed []byte
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
 func (f *frame) release() {
-	clear(f.texts)
+	for i := range f.columns {
+		f.columns[i].close()
+	}
 	clear(f.args)
+	f.scalar = nil
 	frames.Put(f)
 }
 
-// retype empties a vector for values of t. Numerics are kept as text, which is how functions see them.
-func retype(v *types.Vector, t types.Type) {
-	v.Reset()
-	v.Type, v.InWords = t, t.OID.IsWord()
-}
-
-// open starts on the arguments in a chunk, which follow its first column.
-func (f *frame) open(chunk duckdb.DataChunk, args []types.Type) error {
-	for len(f.columns) < len(args) {
-		f.columns = append(f.columns, types.Vector{})
-		f.texts = append(f.texts, "")
+// open starts on the arguments of a Scalar, each of which is in a vector of size rows.
+func (f *frame) open(s *Scalar, size int, vectorOf func(arg int) duckdb.Vector) error {
+	f.scalar = s
+	f.columns = slices.Grow(f.columns[:0], len(s.Args))[:len(s.Args)]
+	f.shorts = slices.Grow(f.shorts[:0], len(s.Args))[:len(s.Args)]
+	if f.args = append(f.args[:0], s.Template...); s.Template == nil {
+		f.args = slices.Grow(f.args, len(s.Args))[:len(s.Args)]
 	}
-	f.args = append(f.args[:0], make([]types.Value, len(args))...)
-	for i, t := range args {
-		retype(&f.columns[i], t)
-	}
-	return f.unread.open(chunk, 1, args)
-}
-
-// load reads the next rows of arguments, and counts them.
-func (f *frame) load(r *execution) (int, error) {
-	count, err := f.unread.read(f.columns, r.borrow)
-	for i := range f.args {
-		if v := &f.columns[i]; len(v.Data) > mostReadAtOnce {
-			f.texts[i], v.Data = sharedString(v.Data), nil
-		} else {
-			f.texts[i] = string(v.Data)
+	for i, t := range s.Args {
+		if err := f.columns[i].open(vectorOf(i), t, size); err != nil {
+			return err
 		}
 	}
-	return count, err
+	return nil
 }
 
-// sharedRow returns a row's arguments as substrings of f.texts, without allocating. Keeping one keeps the whole column
-// alive.
-func (f *frame) sharedRow(row int) []types.Value {
-	for i := range f.args {
-		switch v := &f.columns[i]; {
-		case v.Nulls[row] || v.InWords:
-			f.args[i] = v.Value(row)
-		case row == 0:
-			f.args[i] = types.NewStr(f.texts[i][:v.Words[0]])
-		default:
-			f.args[i] = types.NewStr(f.texts[i][v.Words[row-1]:v.Words[row]])
+// openChunk is open for arguments that follow a chunk's first column.
+func (f *frame) openChunk(s *Scalar, chunk duckdb.DataChunk) error {
+	return f.open(s, int(duckdb.DataChunkGetSize(chunk)), func(arg int) duckdb.Vector {
+		return duckdb.DataChunkGetVector(chunk, duckdb.IdxT(1+arg))
+	})
+}
+
+// fork gives a frame through which another goroutine can evaluate the same rows.
+func (f *frame) fork() *frame {
+	other := &frame{scalar: f.scalar, columns: slices.Clone(f.columns), args: slices.Clone(f.args)}
+	for i := range other.columns {
+		other.columns[i].printed = nil
+	}
+	return other
+}
+
+// lendRow gives a row's arguments, which are valid until the next call.
+func (f *frame) lendRow(row int) []types.Value {
+	for i := range f.columns {
+		place := i
+		if f.scalar.Places != nil {
+			place = f.scalar.Places[i]
 		}
+		f.args[place] = f.columns[i].lend(row)
 	}
 	return f.args
 }
 
-// ownRow returns copies of a row's arguments, which may be kept.
-func (f *frame) ownRow(row int) []types.Value {
-	for i, v := range f.sharedRow(row) {
-		if v.Str() != "" {
-			f.args[i] = types.NewStr(strings.Clone(v.Str()))
+// ownRow copies the strings of some arguments, in place, so that they may be kept.
+func ownRow(args []types.Value) []types.Value {
+	for i, v := range args {
+		args[i] = owned(v)
+	}
+	return args
+}
+
+func (f *frame) eval(row int) (types.Value, error) { return f.scalar.Eval(f.lendRow(row)) }
+
+// short applies the Scalar's Short to a row.
+func (f *frame) short(row int) (x numeric.Short, ok bool) {
+	for i := range f.columns {
+		if f.shorts[i], ok = f.columns[i].short(row); !ok {
+			return x, false
 		}
 	}
-	return f.args
+	return f.scalar.Short(f.shorts)
+}
+
+// evalShort is eval for a Scalar with a Short.
+func (f *frame) evalShort(row int) (types.Value, error) {
+	x, ok := f.short(row)
+	switch {
+	case !ok:
+		return f.eval(row)
+	case f.scalar.Result.OID != types.Numeric:
+		n, _ := x.Word()
+		return types.NewInt(n), nil
+	}
+	f.printed = x.AppendText(f.printed[:0])
+	return types.NewStr(sharedString(f.printed)), nil
 }
 
 // produce writes count values of type t into a vector, from row at.
@@ -91,7 +117,9 @@ func (f *frame) produce(r *execution, dst duckdb.Vector, t types.Type, at, count
 	if err := duckTypeOf(t).expect(duckdb.VectorGetColumnType(dst)); err != nil {
 		return err
 	}
-	retype(&f.result, t)
+	// Numerics are kept as text, which is how functions give them.
+	f.result.Reset()
+	f.result.Type, f.result.InWords = t, t.OID.IsWord()
 	w := vectorWriter{pending: &f.result, dst: dst, at: at}
 	for row := range count {
 		if r.stopped.Load() {
@@ -101,7 +129,9 @@ func (f *frame) produce(r *execution, dst duckdb.Vector, t types.Type, at, count
 		if err != nil {
 			return err
 		}
-		if err := w.append(v); err != nil {
+		if f.result.InWords && !v.IsNull() {
+			f.result.AppendWord(v.Int())
+		} else if err := w.append(v); err != nil {
 			return err
 		}
 	}
@@ -110,60 +140,81 @@ func (f *frame) produce(r *execution, dst duckdb.Vector, t types.Type, at, count
 
 // evalScalar evaluates a Scalar for a chunk. The first column holds the Scalar's index, and the others its arguments.
 func (r *execution) evalScalar(chunk duckdb.DataChunk, result duckdb.Vector) error {
-	if duckdb.DataChunkGetSize(chunk) == 0 {
+	count := int(duckdb.DataChunkGetSize(chunk))
+	if count == 0 {
 		return nil
 	}
-	s, err := r.scalarOf(chunk)
+	s, place, err := r.scalarOf(chunk)
 	if err != nil {
 		return err
 	}
 	f := frames.Get().(*frame)
 	defer f.release()
-	if err := f.open(chunk, s.Args); err != nil {
+	if s.Fold != nil {
+		return r.foldGroups(f, s, chunk, result)
+	}
+	if err := f.openChunk(s, chunk); err != nil {
 		return err
 	}
-	if s.Fold != nil {
-		return r.foldLists(f, s, result)
+	// A short chunk is not worth timing.
+	const fewestTimed = 16
+	switch {
+	case s.Volatile:
+		return f.produce(r, result, s.Result, 0, count, func(row int) (types.Value, error) {
+			args := f.lendRow(row)
+			if err := r.borrow(bytesOf(args)); err != nil {
+				return types.Null, err
+			}
+			return s.Eval(ownRow(args))
+		})
+	case s.Short != nil:
+		return f.produce(r, result, s.Result, 0, count, f.evalShort)
+	case len(s.Args) == 0 || count < fewestTimed:
+		return f.produce(r, result, s.Result, 0, count, f.eval)
 	}
-	for !f.unread.isDone() {
-		at := f.unread.at
-		count, err := f.load(r)
-		if err != nil {
-			return err
-		}
-		if err := f.evalRows(r, s, result, at, count); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.evalMemoized(f, &r.trials[place], result, count)
 }
 
-func (r *execution) foldLists(f *frame, s *Scalar, result duckdb.Vector) error {
-	arg := f.unread.vectors[0]
-	lists := cells[listCell](arg.vector, f.unread.size)
-	elements, _ := elementsOf(arg.vector)
-	return f.produce(r, result, s.Result, 0, len(lists), func(row int) (types.Value, error) {
-		if arg.valid.isNull(row) {
-			return s.Fold(Elements{})
+func (r *execution) evalMemoized(f *frame, trial *memoTrial, result duckdb.Vector, count int) error {
+	id, hits, start := trial.memoID(), 0, time.Now()
+	defer func() { trial.note(id, count, hits, time.Since(start)) }()
+	if id == 0 {
+		return f.evalRows(r, result, count)
+	}
+	m := memos.Get().(*memo)
+	defer memos.Put(m)
+	return f.produce(r, result, f.scalar.Result, 0, count, func(row int) (types.Value, error) {
+		v, isHit, err := m.resultOf(f, id, row)
+		if isHit {
+			hits++
 		}
-		return s.Fold(Elements{elements[lists[row].offset:][:lists[row].length]})
+		return v, err
 	})
 }
 
-func (r *execution) scalarOf(chunk duckdb.DataChunk) (*Scalar, error) {
+// scalarOf gives the Scalar that a chunk is for, and its index.
+func (r *execution) scalarOf(chunk duckdb.DataChunk) (*Scalar, int, error) {
 	if args := int(duckdb.DataChunkGetColumnCount(chunk)) - 1; args >= 0 {
 		places := duckdb.DataChunkGetVector(chunk, 0)
 		if err := duckTypeOf(types.Int4.Type()).expect(duckdb.VectorGetColumnType(places)); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		scalars, place := r.statement.Scalars, int(cells[int32](places, 1)[0])
-		if place >= 0 && place < len(scalars) && len(scalars[place].Args) == args {
-			return &scalars[place], nil
+		if place >= 0 && place < len(scalars) && scalars[place].takes(args) {
+			return &scalars[place], place, nil
 		} else if aggregate := -1 - place; aggregate >= 0 && aggregate < len(r.aggregates) {
-			return r.aggregates[aggregate].handleScalar(), nil
+			return r.aggregates[aggregate].handleScalar(), place, nil
 		}
 	}
-	return nil, sqlerr.New(sqlerr.InternalError, "the engine's SQL calls a function that its statement lacks")
+	return nil, 0, sqlerr.New(sqlerr.InternalError, "the engine's SQL calls a function that its statement lacks")
+}
+
+// takes reports whether the Scalar's SQL has so many arguments.
+func (s *Scalar) takes(args int) bool {
+	if s.Fold != nil {
+		return args == 1
+	}
+	return args == len(s.Args)
 }
 
 // registerOnce calls register, unless DuckDB has a function of that name from an earlier statement.

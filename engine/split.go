@@ -17,19 +17,19 @@ const (
 	worthWaking = 100 * time.Microsecond
 )
 
-// evalRows computes a Scalar for the rows that were read last, into dst from row at. If the first few are slow, free cores
+// evalRows computes a Scalar for the frame's rows, into dst. If the first few are slow, free cores
 // compute some of the others. That serves the statements which must run on one thread, since the rows keep their order.
-func (f *frame) evalRows(r *execution, s *Scalar, dst duckdb.Vector, at, count int) error {
-	if s.Volatile || count <= 2*blockRows || freeCores() <= 0 {
-		return f.produce(r, dst, s.Result, at, count, func(row int) (types.Value, error) { return s.Eval(f.sharedRow(row)) })
+func (f *frame) evalRows(r *execution, dst duckdb.Vector, count int) error {
+	if count <= 2*blockRows || freeCores() <= 0 {
+		return f.produce(r, dst, f.scalar.Result, 0, count, f.eval)
 	}
 	p := splits.Get().(*split)
 	defer p.release()
 	began, isComputed := time.Now(), false
-	return f.produce(r, dst, s.Result, at, count, func(row int) (types.Value, error) {
+	return f.produce(r, dst, f.scalar.Result, 0, count, func(row int) (types.Value, error) {
 		if row == blockRows {
 			blocks := count / blockRows
-			p.start(r, s, f, blocks, min(int(time.Since(began)*time.Duration(blocks)/worthWaking)-1, blocks/4, freeCores()))
+			p.start(r, f, blocks, min(int(time.Since(began)*time.Duration(blocks)/worthWaking)-1, blocks/4, freeCores()))
 		}
 		if row%blockRows == 0 {
 			isComputed = p.reach(row / blockRows)
@@ -37,7 +37,7 @@ func (f *frame) evalRows(r *execution, s *Scalar, dst duckdb.Vector, at, count i
 		if isComputed {
 			return p.values[row], nil
 		}
-		return s.Eval(f.sharedRow(row))
+		return f.eval(row)
 	})
 }
 
@@ -56,33 +56,35 @@ var splits = sync.Pool{New: func() any {
 	return &split{values: make([]types.Value, chunkRows), isDone: make([]atomic.Bool, 0, chunkRows/blockRows)}
 }}
 
-func (p *split) start(r *execution, s *Scalar, f *frame, blocks, goroutines int) {
+func (p *split) start(r *execution, f *frame, blocks, goroutines int) {
 	if goroutines <= 0 {
 		return
 	}
 	p.isDone = p.isDone[:blocks]
 	p.back.Store(int64(blocks))
 	for range goroutines {
-		own := &frame{columns: f.columns, texts: f.texts, args: make([]types.Value, len(f.args))}
+		own := f.fork()
 		computing.Add(1)
 		p.running.Go(func() {
 			defer computing.Add(-1)
-			_ = recoverPanic(func() error { return r.callFunctions(func() error { return p.compute(r, s, own) }) }) // see split
+			_ = recoverPanic(func() error { return r.callFunctions(func() error { return p.compute(r, own) }) }) // see split
 		})
 	}
 }
 
 // compute stops early if its values are long, since they all stay in memory until the caller gets there.
-func (p *split) compute(r *execution, s *Scalar, f *frame) (err error) {
+func (p *split) compute(r *execution, f *frame) error {
 	bytes := 0
 	for block := int(p.back.Add(-1)); int64(block) > p.front.Load(); block = int(p.back.Add(-1)) {
 		for row := block * blockRows; row < (block+1)*blockRows; row++ {
-			if p.values[row], err = s.Eval(f.sharedRow(row)); err != nil {
+			v, err := f.eval(row)
+			if err != nil {
 				return err
 			}
-			if bytes += len(p.values[row].Str()); bytes > types.BatchBytes || r.stopped.Load() {
+			if bytes += len(v.Str()); bytes > types.BatchBytes || r.stopped.Load() {
 				return nil
 			}
+			p.values[row] = owned(v)
 		}
 		p.isDone[block].Store(true)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // A Statement is a SELECT together with the Go streams and functions that it uses. The SQL refers to those by their
@@ -62,10 +63,16 @@ type Scalar struct {
 	Result types.Type
 	// Volatile makes DuckDB call the function for every row, even if its arguments are constants.
 	Volatile bool
-	// Eval's args are only valid during the call.
+	// Eval's args, and their strings, are only valid during the call. A Volatile Scalar may keep the strings.
 	Eval func(args []types.Value) (types.Value, error)
-	// Fold may be set in place of Eval if the one argument is a List without NULLs, which is then not copied.
-	Fold func(list Elements) (types.Value, error)
+	// Template may be set to what Eval takes, with its constants filled in. Places then says where each of Args goes.
+	Template []types.Value
+	Places   []int
+	// Short may be set if Args are integers and numerics, and there is no Template. Eval gets only the rows that Short cannot take or
+	// fails on.
+	Short func(args []numeric.Short) (_ numeric.Short, ok bool)
+	// Fold may be set in place of Eval. The one argument is then a GroupSQL, and Args has the types of its columns.
+	Fold func(rows Group) (types.Value, error)
 }
 
 // An Aggregate is a Go aggregate. It may be used with FILTER and over a window, but not with ORDER BY or DISTINCT.
@@ -73,4 +80,6 @@ type Aggregate struct {
 	Args   []types.Type
 	Result types.Type
 	New    func() fn.Merger
+	// Argument may be set to a Scalar with the same Args and a Short. Its result is then all that the Merger, a fn.ShortAdder, is given.
+	Argument *Scalar
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // A CastContext says where PostgreSQL allows a cast. Each allows all that the ones before it do.
@@ -96,7 +97,28 @@ func CastOf(from, to types.Type) *Func {
 			return types.Conform(c.Result, v)
 		}
 	}
+	if from.OID == types.Numeric || from.OID.IsInteger() && to.OID == types.Numeric {
+		f.Short = shortCast
+	}
 	return f
+}
+
+// shortCast is the Def.Short of a cast of a numeric or an integer.
+func shortCast(c *fn.Call) numeric.Operation {
+	switch precision, scale, hasDigits := c.Result.Digits(); {
+	case hasDigits:
+		return func(a, _ numeric.Short) (numeric.Short, bool) { return a.Fit(precision, scale) }
+	case c.Result.OID == types.Numeric:
+		return func(a, _ numeric.Short) (numeric.Short, bool) { return a, true }
+	case c.Result.OID.IsInteger():
+		unusedBits := 64 - 8*c.Result.OID.Info().Size
+		return func(a, _ numeric.Short) (numeric.Short, bool) {
+			whole, _ := a.Round(0)
+			n, ok := whole.Word()
+			return whole, ok && n<<unusedBits>>unusedBits == n
+		}
+	}
+	return nil
 }
 
 func modifierCanFail(t types.Type) bool { return t.Mod() >= 0 && !t.OID.IsText() }

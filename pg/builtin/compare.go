@@ -3,6 +3,7 @@ package builtin
 import (
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 var comparisons = map[string]func(order int) bool{
@@ -24,9 +25,16 @@ func comparison(f *Func) fn.Def {
 		return fn.Def{}
 	}
 	holds := comparisons[f.Name]
-	return fn.Def{Safe: true, Eval: func(c *fn.Call, args []types.Value) (types.Value, error) {
+	d := fn.Def{Safe: true, Eval: func(c *fn.Call, args []types.Value) (types.Value, error) {
 		return types.NewBool(holds(types.Compare(c.Args[0], args[0], args[1]))), nil
 	}}
+	if left == types.Numeric {
+		d.Short = fn.Always(func(a, b numeric.Short) (numeric.Short, bool) {
+			order, ok := a.Compare(b)
+			return numeric.Scaled(types.NewBool(holds(order)).Int(), 0), ok
+		})
+	}
+	return d
 }
 
 func isOrderedPlaceholder(t types.OID) bool {

@@ -1,11 +1,12 @@
 package builtin
 
 import (
-	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // A Form is a SQL construct, such as CASE or AND, that plans represent as a function call. Ordinary functions and
@@ -46,8 +47,8 @@ var plainForms = map[Form]*Func{
 	IsNull:   {Name: "is null", Form: IsNull, Def: fn.Def{Safe: true, Eval: isNull}},
 	Case:     {Name: "case", Form: Case, Def: fn.Def{Safe: true, Eval: choose}},
 	Coalesce: {Name: "coalesce", Form: Coalesce, Def: fn.Def{Safe: true, Eval: coalesce}},
-	Greatest: {Name: "greatest", Form: Greatest, Def: fn.Def{Safe: true, Eval: extreme(1)}},
-	Least:    {Name: "least", Form: Least, Def: fn.Def{Safe: true, Eval: extreme(-1)}},
+	Greatest: {Name: "greatest", Form: Greatest, Def: fn.Def{Safe: true, Eval: extreme(1), Short: shortExtreme(1)}},
+	Least:    {Name: "least", Form: Least, Def: fn.Def{Safe: true, Eval: extreme(-1), Short: shortExtreme(-1)}},
 
 	MakeArray: {Name: "array", Form: MakeArray, Def: fn.Def{Eval: makeArray}},
 	Subscript: {Name: "subscript", Form: Subscript, Strict: true, Def: fn.Def{Safe: true, Eval: subscript}},
@@ -67,9 +68,14 @@ func (f Form) With(op *Func) *Func {
 		out.Name, out.Eval = "is not distinct from", notDistinct(op)
 	case NullIf:
 		out.Name, out.Eval = "nullif", nullIf(op)
+		if op.Short != nil && op.IsEquality() {
+			out.Short = fn.Always(unlessEqual)
+		}
 	case In:
 		out.Name, out.Eval = "in", func(c *fn.Call, args []types.Value) (types.Value, error) {
-			return quantify(op, true, c.Env, c.Args[0], c.Args[1], args[0], args[1:])
+			q := newQuantifier(op, true, c, c.Args[1], args[0])
+			slices.Values(args[1:])(q.see)
+			return q.finish()
 		}
 	case AnyOf:
 		out.Name, out.Eval = "any", overArray(op, true)
@@ -136,6 +142,27 @@ func extreme(sign int) fn.Eval {
 	}
 }
 
+func shortExtreme(sign int) func(*fn.Call) numeric.Operation {
+	return func(c *fn.Call) numeric.Operation {
+		if len(c.Args) != 2 || c.Result.OID != types.Numeric {
+			return nil
+		}
+		return func(a, b numeric.Short) (numeric.Short, bool) {
+			order, ok := b.Compare(a)
+			if order == sign {
+				return b, ok
+			}
+			return a, ok
+		}
+	}
+}
+
+// unlessEqual is nullif, for the rows where that is not NULL.
+func unlessEqual(a, b numeric.Short) (numeric.Short, bool) {
+	order, ok := a.Compare(b)
+	return a, ok && order != 0
+}
+
 func notDistinct(op *Func) fn.Eval {
 	return func(c *fn.Call, args []types.Value) (types.Value, error) {
 		if args[0].IsNull() || args[1].IsNull() {
@@ -147,7 +174,7 @@ func notDistinct(op *Func) fn.Eval {
 
 func nullIf(op *Func) fn.Eval {
 	return func(c *fn.Call, args []types.Value) (types.Value, error) {
-		equal, err := op.Apply(&fn.Call{Env: c.Env, Args: c.Args, Result: types.Bool.Type()}, args)
+		equal, err := op.Apply(c, args)
 		if equal.Bool() {
 			return types.Null, err
 		}
@@ -160,24 +187,50 @@ func overArray(op *Func, decisive bool) fn.Eval {
 		if args[1].IsNull() {
 			return types.Null, nil
 		}
-		return quantify(op, decisive, c.Env, c.Args[0], c.Args[1].Elem(), args[0], args[1].Array().Elems)
+		q := newQuantifier(op, decisive, c, c.Args[1].Elem(), args[0])
+		args[1].Elements(q.see)
+		return q.finish()
 	}
 }
 
-// quantify is ANY when decisive is true, and ALL when it is false.
-func quantify(op *Func, decisive bool, env *fn.Env, leftType, rightType types.Type, left types.Value, rights []types.Value) (types.Value, error) {
-	each := &fn.Call{Env: env, Args: []types.Type{leftType, rightType}, Result: types.Bool.Type()}
-	result, pair := types.NewBool(!decisive), []types.Value{left, types.Null}
-	for _, pair[1] = range rights {
-		v, err := op.Apply(each, pair)
-		switch err = cmp.Or(err, env.Stopped()); {
-		case err != nil:
-			return types.Null, err
-		case v.IsNull():
-			result = types.Null
-		case v.Bool() == decisive:
-			return v, nil
-		}
+// A quantifier compares a value with others. It is ANY when decisive is true, and ALL when it is false.
+type quantifier struct {
+	op       *Func
+	decisive bool
+	call     fn.Call
+	types    [2]types.Type
+	pair     [2]types.Value
+	result   types.Value
+	err      error
+}
+
+var quantifiers = sync.Pool{New: func() any { return new(quantifier) }}
+
+func newQuantifier(op *Func, decisive bool, c *fn.Call, rightType types.Type, left types.Value) *quantifier {
+	q := quantifiers.Get().(*quantifier)
+	q.op, q.decisive, q.result = op, decisive, types.NewBool(!decisive)
+	q.types[0], q.types[1], q.pair[0] = c.Args[0], rightType, left
+	q.call = fn.Call{Env: c.Env, Args: q.types[:], Result: types.Bool.Type()}
+	return q
+}
+
+// see takes the next value, and reports whether the answer is still open.
+func (q *quantifier) see(right types.Value) bool {
+	q.pair[1] = right
+	v, err := q.op.Apply(&q.call, q.pair[:])
+	if q.err = err; err == nil {
+		q.err = q.call.Stopped()
 	}
-	return result, nil
+	isDecided := v == types.NewBool(q.decisive)
+	if isDecided || v.IsNull() {
+		q.result = v
+	}
+	return !isDecided && q.err == nil
+}
+
+func (q *quantifier) finish() (types.Value, error) {
+	result, err := q.result, q.err
+	*q = quantifier{}
+	quantifiers.Put(q)
+	return result, err
 }

@@ -68,7 +68,7 @@ func slice(_ *fn.Call, args []types.Value) (types.Value, error) {
 			from = max(from, int(bounds[2*i].Int())-d.Lower)
 			to = min(to, int(bounds[2*i+1].Int())-d.Lower+1)
 		}
-		var deeper []int
+		deeper := make([]int, 0, len(offsets)*max(to-from, 0))
 		for _, offset := range offsets {
 			for index := from; index < to; index++ {
 				deeper = append(deeper, offset*d.Len+index)

@@ -2,10 +2,10 @@ package types
 
 import (
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/pgweave/pgweave/pg/lists"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // A Batch is some rows, held by column.
@@ -170,11 +170,11 @@ func (v *Vector) Value(row int) Value {
 	return NewInt(v.Words[row])
 }
 
-func unscaled(numeric string) int64 {
-	if numeric == "NaN" {
+func unscaled(x string) int64 {
+	if x == numeric.NaN {
 		return WordNaN
 	}
-	digits, negative := strings.CutPrefix(numeric, "-")
+	digits, negative := strings.CutPrefix(x, "-")
 	var n int64
 	for i := range len(digits) {
 		if digits[i] != '.' {
@@ -192,22 +192,5 @@ func AppendScaled(dst []byte, word int64, scale int) []byte {
 	if word == WordNaN {
 		return append(dst, "NaN"...)
 	}
-	if word < 0 {
-		dst = append(dst, '-')
-		word = -word
-	}
-	var buf [20]byte
-	digits := strconv.AppendInt(buf[:0], word, 10)
-	whole := len(digits) - scale
-	switch {
-	case scale == 0:
-		return append(dst, digits...)
-	case whole > 0:
-		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
-	}
-	dst = append(dst, "0."...)
-	for range -whole {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
+	return numeric.Scaled(word, scale).AppendText(dst)
 }

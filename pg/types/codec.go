@@ -23,13 +23,19 @@ type codec struct {
 }
 
 // codecs is filled by the file of each family of types. All arrays share the entry of AnyArray.
-var codecs = map[OID]*codec{}
+var codecs [firstUserOID]*codec
 
 func codecOf(o OID) *codec {
-	if c, ok := codecs[o]; ok {
-		return c
+	if o < firstUserOID && codecs[o] != nil {
+		return codecs[o]
 	}
+	return otherCodecOf(o)
+}
+
+func otherCodecOf(o OID) *codec {
 	switch info := o.info(); {
+	case o == Citext:
+		return citext
 	case info == nil || isPseudo(info) && info.Elem == 0:
 		return nil
 	case info.Elem != 0 && codecOf(info.Elem) == nil:
@@ -80,8 +86,15 @@ func AppendText(dst []byte, t Type, v Value, s *Settings) []byte {
 	return codecOf(t.OID).appendText(dst, t, v, s)
 }
 
-// Format is AppendText into a new string.
-func Format(t Type, v Value, s *Settings) string { return string(AppendText(nil, t, v, s)) }
+// Format is AppendText into a string, which may be the value's own.
+func Format(t Type, v Value, s *Settings) string {
+	if t.OID.IsText() || t.OID == Numeric || t.OID == JSONB {
+		return v.str
+	}
+	b := NewBuffer()
+	b.Bytes = AppendText(b.Bytes, t, v, s)
+	return b.Finish()
+}
 
 // AppendBinary writes a value that is not NULL in the protocol's binary format.
 func AppendBinary(dst []byte, t Type, v Value) []byte {
@@ -129,5 +142,10 @@ func Compare(t Type, a, b Value) int {
 	if t.OID.IsArray() && !t.OID.IsVector() {
 		return compareArrays(t.Elem(), a, b)
 	}
-	return bytes.Compare(c.appendKey(nil, t, a), c.appendKey(nil, t, b))
+	keys := NewBuffer()
+	defer keys.Release()
+	keys.Bytes = c.appendKey(keys.Bytes, t, a)
+	second := len(keys.Bytes)
+	keys.Bytes = c.appendKey(keys.Bytes, t, b)
+	return bytes.Compare(keys.Bytes[:second], keys.Bytes[second:])
 }

@@ -93,13 +93,19 @@ func appendArrayKey(dst []byte, t Type, v Value) []byte {
 	return appendShapeKey(append(dst, endOfMembers), v.Dims())
 }
 
-// compareArrays agrees with appendArrayKey, but holds the key of only one element at a time.
+// compareArrays agrees with appendArrayKey, but holds the key of at most one element at a time.
 func compareArrays(elemType Type, a, b Value) int {
-	aDims, aElems := a.openArray()
-	bDims, bElems := b.openArray()
+	aDims, aElems := a.openArray(make([]Dim, 0, 1))
+	bDims, bElems := b.openArray(make([]Dim, 0, 1))
 	var aKey, bKey []byte
 	for aElems != "" && bElems != "" {
-		if x, y := aElems.value(), bElems.value(); x != y {
+		switch x, y := aElems.value(), bElems.value(); {
+		case x == y:
+		case !x.IsNull() && !y.IsNull() && codecOf(elemType.OID).compare != nil:
+			if sign := Compare(elemType, x, y); sign != 0 {
+				return sign
+			}
+		default:
 			aKey, bKey = appendMemberKey(aKey[:0], elemType, x), appendMemberKey(bKey[:0], elemType, y)
 			if sign := bytes.Compare(aKey, bKey); sign != 0 {
 				return sign

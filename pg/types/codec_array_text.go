@@ -23,7 +23,7 @@ func AppendBounds(dst []byte, dims []Dim) []byte {
 // AppendNested writes an array's elements with a pair of brackets around each dimension. The items of the outermost
 // dimension are separated by comma, and those of inner dimensions by its first byte only.
 func AppendNested(dst []byte, array Value, s *Settings, brackets, comma string, appendElem func(dst []byte, elem Value) []byte) []byte {
-	dims, elems := array.openArray()
+	dims, elems := array.openArray(make([]Dim, 0, 1))
 	var appendList func(dims []Dim, comma string)
 	appendList = func(dims []Dim, comma string) {
 		dst = append(dst, brackets[0])

@@ -61,8 +61,8 @@ var floatSyntax = regexp.MustCompile(`(?i)^[+-]?(?:0x([\da-f]+\.?[\da-f]*|\.[\da
 var quietNaN = NewInt(0x7ff8 << 48)
 
 func (ff floatFormat) parse(_ Type, text string, _ *Settings) (Value, error) {
-	s := strings.Trim(text, numeric.Space)
-	if f, err := strconv.ParseFloat(s, ff.bits); err == nil && (math.Abs(f) > 0 || s == "0") && !strings.Contains(s, "_") {
+	s := numeric.TrimSpace(text)
+	if f, err := strconv.ParseFloat(s, ff.bits); err == nil && (math.Abs(f) > 0 || strings.Trim(s, "0.") == "") && !strings.Contains(s, "_") {
 		return NewFloat(f), nil
 	}
 	match := floatSyntax.FindStringSubmatch(s)

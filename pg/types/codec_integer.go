@@ -98,7 +98,7 @@ func integerTextOutOfRange(o OID, text string) error {
 }
 
 func parseInteger(o OID, text string, bits int) (Value, error) {
-	s, negative := numeric.CutSign(strings.Trim(text, numeric.Space))
+	s, negative := numeric.CutSign(numeric.TrimSpace(text))
 	var buf [32]byte
 	digits, base, rest := numeric.ScanInteger(buf[:0], s)
 	limit := uint64(1) << (bits - 1)
@@ -122,7 +122,7 @@ func parseInteger(o OID, text string, bits int) (Value, error) {
 
 // parseOID reads as C does: 010 is eight, and a negative number wraps around.
 func parseOID(o OID, text string) (Value, error) {
-	s, negative := numeric.CutSign(strings.Trim(text, numeric.Space))
+	s, negative := numeric.CutSign(numeric.TrimSpace(text))
 	n, err := strconv.ParseUint(s, 0, 64)
 	if negative {
 		n = -n
@@ -138,7 +138,7 @@ func parseOID(o OID, text string) (Value, error) {
 }
 
 func parseBool(_ Type, text string, _ *Settings) (Value, error) {
-	switch strings.ToLower(strings.Trim(text, numeric.Space)) {
+	switch strings.ToLower(numeric.TrimSpace(text)) {
 	case "t", "tr", "tru", "true", "y", "ye", "yes", "on", "1":
 		return NewBool(true), nil
 	case "f", "fa", "fal", "fals", "false", "n", "no", "of", "off", "0":

@@ -28,11 +28,20 @@ func NewList(elems []Value) Value {
 
 // NewArray makes an array value.
 func NewArray(a Array) Value {
-	var b ArrayBuilder
-	for _, elem := range a.Elems {
-		b.Append(elem)
+	b := NewBuffer()
+	b.Bytes = AppendPacked(appendArrayHeader(b.Bytes, a.Dims, len(a.Elems)), a.Elems...)
+	return NewStr(b.Finish())
+}
+
+func appendArrayHeader(dst []byte, dims []Dim, elements int) []byte {
+	if elements == 0 {
+		dims = nil
 	}
-	return b.Array(a.Dims)
+	dst = append(dst, byte(len(dims)))
+	for _, d := range dims {
+		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(d.Lower)), int64(d.Len))
+	}
+	return dst
 }
 
 // An ArrayBuilder collects an array's elements in the form that its value has. A slice of Values would take 32 bytes more
@@ -44,7 +53,24 @@ type ArrayBuilder struct {
 
 // Append adds an element.
 func (b *ArrayBuilder) Append(elem Value) {
-	b.packed = AppendPacked(b.packed, elem)
+	b.packed = AppendPacked(b.room(), elem)
+	b.count++
+}
+
+// room gives the bytes to append to, which start with enough capacity for a small array.
+func (b *ArrayBuilder) room() []byte {
+	if b.packed == nil {
+		return make([]byte, 0, 64)
+	}
+	return b.packed
+}
+
+// AppendRow adds as one element the bytes that AppendPacked writes for some values.
+func (b *ArrayBuilder) AppendRow(row []Value) {
+	element := NewBuffer()
+	defer element.Release()
+	element.Bytes = AppendPacked(element.Bytes, row...)
+	b.packed = appendPackedStr(b.room(), element.Bytes)
 	b.count++
 }
 
@@ -59,13 +85,7 @@ func (b *ArrayBuilder) List() Value { return b.Array([]Dim{{Lower: 1, Len: b.cou
 
 // Array gives an array of some dimensions.
 func (b *ArrayBuilder) Array(dims []Dim) Value {
-	if b.count == 0 {
-		dims = nil
-	}
-	header := append(make([]byte, 0, 16), byte(len(dims)))
-	for _, d := range dims {
-		header = binary.AppendVarint(binary.AppendVarint(header, int64(d.Lower)), int64(d.Len))
-	}
+	header := appendArrayHeader(make([]byte, 0, 16), dims, b.count)
 	var text strings.Builder
 	text.Grow(len(header) + len(b.packed))
 	text.Write(header)
@@ -75,7 +95,7 @@ func (b *ArrayBuilder) Array(dims []Dim) Value {
 
 // Array takes an array value apart.
 func (v Value) Array() Array {
-	dims, elems := v.openArray()
+	dims, elems := v.openArray(nil)
 	if dims == nil {
 		return Array{}
 	}
@@ -84,26 +104,36 @@ func (v Value) Array() Array {
 
 // Dims gives an array's dimensions without reading its elements.
 func (v Value) Dims() []Dim {
-	dims, _ := v.openArray()
+	// The capacity lets the usual dimensions stay on the caller's stack.
+	dims, _ := v.openArray(make([]Dim, 0, 1))
 	return dims
 }
 
 // Elements yields an array's elements one at a time.
 func (v Value) Elements(yield func(Value) bool) {
-	for _, r := v.openArray(); r != ""; {
+	var dims [MaxDims]Dim
+	for _, r := v.openArray(dims[:0]); r != ""; {
 		if !yield(r.value()) {
 			return
 		}
 	}
 }
 
-func (v Value) openArray() (dims []Dim, elems packed) {
+// AppendElements appends an array's elements.
+func (v Value) AppendElements(dst []Value) []Value {
+	var dims [MaxDims]Dim
+	_, elems := v.openArray(dims[:0])
+	return Unpack(dst, string(elems))
+}
+
+// openArray puts the dimensions in room, if they fit.
+func (v Value) openArray(room []Dim) (dims []Dim, elems packed) {
 	if v.IsNull() || v.str[0] == 0 {
 		return nil, ""
 	}
-	dims, elems = make([]Dim, v.str[0]), packed(v.str[1:])
-	for i := range dims {
-		dims[i] = Dim{Lower: int(elems.varint()), Len: int(elems.varint())}
+	dims, elems = room, packed(v.str[1:])
+	for range v.str[0] {
+		dims = append(dims, Dim{Lower: int(elems.varint()), Len: int(elems.varint())})
 	}
 	return dims, elems
 }
@@ -119,16 +149,16 @@ func Cardinality(dims []Dim) int {
 
 // NewRecord makes a record value.
 func NewRecord(fields []Field) Value {
-	var b []byte
+	b := NewBuffer()
 	for _, f := range fields {
-		b = AppendPacked(b, NewStr(f.Name), NewInt(int64(f.OID)), f.Value)
+		b.Bytes = AppendPacked(b.Bytes, NewStr(f.Name), NewInt(int64(f.OID)), f.Value)
 	}
-	return NewStr(string(b))
+	return NewStr(b.Finish())
 }
 
 // Fields takes a record value apart.
 func (v Value) Fields() []Field {
-	var fields []Field
+	fields := make([]Field, 0, 4)
 	for r := packed(v.str); r != ""; {
 		fields = append(fields, Field{Name: r.value().Str(), OID: OID(r.value().Int()), Value: r.value()})
 	}
@@ -150,10 +180,14 @@ func AppendPacked(dst []byte, values ...Value) []byte {
 		case v.str == "":
 			dst = binary.AppendVarint(append(dst, packedWord), v.word)
 		default:
-			dst = append(binary.AppendVarint(append(dst, packedStr), int64(len(v.str))), v.str...)
+			dst = appendPackedStr(dst, v.str)
 		}
 	}
 	return dst
+}
+
+func appendPackedStr[T string | []byte](dst []byte, s T) []byte {
+	return append(binary.AppendVarint(append(dst, packedStr), int64(len(s))), s...)
 }
 
 // Unpack appends the values that AppendPacked wrote.
@@ -164,13 +198,28 @@ func Unpack(dst []Value, s string) []Value {
 	return dst
 }
 
+// UnpackAt gives one of the values that AppendPacked wrote, counting from 0.
+func UnpackAt(s string, place int) Value {
+	r := packed(s)
+	for range place {
+		r.value()
+	}
+	return r.value()
+}
+
 // packed is the unread rest of what AppendPacked wrote.
 type packed string
 
+// varint is binary.Varint for a string, which that would have to copy.
 func (r *packed) varint() int64 {
-	n, size := binary.Varint([]byte((*r)[:min(len(*r), binary.MaxVarintLen64)]))
-	*r = (*r)[size:]
-	return n
+	var zigzag uint64
+	for i := 0; ; i++ {
+		b := (*r)[i]
+		if zigzag |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
+			*r = (*r)[i+1:]
+			return int64(zigzag>>1) ^ -int64(zigzag&1)
+		}
+	}
 }
 
 func (r *packed) value() Value {

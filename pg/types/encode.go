@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/pgweave/pgweave/pg/sqlerr"
+	"github.com/pgweave/pgweave/pg/types/jsonb"
 	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
@@ -71,6 +72,10 @@ func NewBinaryDecoder(t Type) func(v *Vector, b []byte) error {
 	}
 	parse := codecOf(t.OID).parseBinary
 	return func(v *Vector, b []byte) error {
+		if t.OID == JSONB && len(b) > 0 && b[0] == jsonbVersion && jsonb.IsCanonical(b[1:]) {
+			v.AppendBytes(b[1:])
+			return nil
+		}
 		value, err := parse(t, b)
 		if err == nil {
 			v.Append(value)

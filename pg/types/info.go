@@ -18,13 +18,17 @@ type Info struct {
 	Array     OID
 }
 
+// firstUserOID is above that of every type that is built into PostgreSQL.
+const firstUserOID = 16384
+
 //go:embed pg_type.tsv
 var pgType string
 
+// infoByOID is indexed by OID, since functions consult it for every row.
 var infoByOID, infoByName = readInfo()
 
-func readInfo() (map[OID]*Info, map[string]*Info) {
-	byOID, byName := map[OID]*Info{}, map[string]*Info{}
+func readInfo() ([]*Info, map[string]*Info) {
+	byOID, byName := make([]*Info, firstUserOID), map[string]*Info{}
 	number := func(s string) int {
 		n, _ := strconv.Atoi(s)
 		return n
@@ -58,14 +62,22 @@ func (o OID) Info() Info {
 }
 
 func (o OID) info() *Info {
+	if o < firstUserOID {
+		return infoByOID[o]
+	}
 	if t := lookupDefined(o); t != nil {
 		return &t.Info
 	}
-	return infoByOID[o]
+	return nil
 }
 
 // Elem is the element type of an array type, or 0.
-func (o OID) Elem() OID { return o.Info().Elem }
+func (o OID) Elem() OID {
+	if info := o.info(); info != nil {
+		return info.Elem
+	}
+	return 0
+}
 
 // Array is the type of arrays of o, or 0.
 func (o OID) Array() OID { return o.Info().Array }

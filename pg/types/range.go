@@ -61,7 +61,10 @@ func (f RangeFamily) compareValues(a, b Bound) int {
 
 // CompareBounds orders any two bounds by where they lie.
 func (f RangeFamily) CompareBounds(a, b Bound) int {
-	return cmp.Or(f.compareValues(a, b), cmp.Compare(a.offset(), b.offset()))
+	if order := f.compareValues(a, b); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.offset(), b.offset())
 }
 
 // Meets reports whether one range ends just where another starts, with no gap and no overlap.
@@ -116,8 +119,16 @@ func (f RangeFamily) canonical(b Bound) (Bound, error) {
 // It overwrites its argument.
 func (f RangeFamily) Coalesce(ranges []Range, s *Settings) []Range {
 	ranges = slices.DeleteFunc(ranges, func(r Range) bool { return r.Empty })
-	slices.SortStableFunc(ranges, Stoppable(s, func(a, b Range) int {
-		return cmp.Or(f.CompareBounds(a.Lower, b.Lower), f.CompareBounds(a.Upper, b.Upper))
+	sort := slices.SortFunc[[]Range]
+	if !EqualIsSame(f.Subtype.Type()) {
+		// Which of two equal bounds is kept shows, as with 1.0 and 1.00.
+		sort = slices.SortStableFunc[[]Range]
+	}
+	sort(ranges, Stoppable(s, func(a, b Range) int {
+		if order := f.CompareBounds(a.Lower, b.Lower); order != 0 {
+			return order
+		}
+		return f.CompareBounds(a.Upper, b.Upper)
 	}))
 	members := ranges[:min(len(ranges), 1)]
 	for _, r := range ranges[len(members):] {
@@ -156,14 +167,14 @@ func NewRange(r Range) Value { return NewMultirange([]Range{r}) }
 
 // NewMultirange makes a multirange value of what Coalesce gives.
 func NewMultirange(members []Range) Value {
-	var b []byte
+	b := NewBuffer()
 	for _, r := range members {
-		b = append(b, r.flags())
+		b.Bytes = append(b.Bytes, r.flags())
 		if !r.Empty {
-			b = AppendPacked(b, r.Lower.Value, r.Upper.Value)
+			b.Bytes = AppendPacked(b.Bytes, r.Lower.Value, r.Upper.Value)
 		}
 	}
-	return NewStr(string(b))
+	return NewStr(b.Finish())
 }
 
 // Range takes a range value apart.

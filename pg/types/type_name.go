@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types/ctype"
+	"github.com/pgweave/pgweave/pg/types/recent"
 )
 
 // typeKeywords has the names that SQL's grammar gives types, apart from those of intervals.
@@ -30,12 +31,16 @@ var (
 		`(\barray(?:\s*\[\s*\d+\s*\])?|(?:\[\s*\d*\s*\]\s*)+)?\s*$`)
 )
 
+var typeNameParts = recent.Cache[[]string]{MaxLength: 256, Read: func(text string) ([]string, error) {
+	return typeNameSyntax.FindStringSubmatch(text), nil
+}}
+
 // ParseTypeName reads a type as SQL spells it, such as numeric(7,2) or public.mood[]. names may be nil.
 func ParseTypeName(text string, names Names) (Type, error) {
-	invalid := sqlerr.New(sqlerr.SyntaxError, `invalid type name "%s"`, text)
-	match := typeNameSyntax.FindStringSubmatch(text)
+	invalid := func() error { return sqlerr.New(sqlerr.SyntaxError, `invalid type name "%s"`, text) }
+	match, _ := typeNameParts.Get(text)
 	if match == nil {
-		return Type{}, invalid
+		return Type{}, invalid()
 	}
 	name, zone, isArray := match[1], match[3], match[4] != ""
 	var mods []int
@@ -50,7 +55,7 @@ func ParseTypeName(text string, names Names) (Type, error) {
 	path := identifierPath(name)
 	if o == 0 && err == nil {
 		if zone != "" || len(path) != strings.Count(identifier.ReplaceAllString(name, ""), ".")+1 {
-			return Type{}, invalid
+			return Type{}, invalid()
 		}
 		o, err = namedType(name, path, names)
 	}

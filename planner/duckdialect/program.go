@@ -29,6 +29,8 @@ type program struct {
 	stored []string
 	// columns counts those that newColumn has made.
 	columns plan.ColumnID
+	// formulas has the calls that computeShort has written.
+	formulas map[*call]*formula
 }
 
 // newColumn makes a column whose ID is above that of any column of a plan, and below those that sqlgen makes.
@@ -111,36 +113,25 @@ func (p *program) input(n plan.Node, columns []types.Type, repeated bool) string
 	return fmt.Sprintf("i%d", place)
 }
 
-// varying returns the SQL and the types of the operands that are not constants. Given their values, fill builds the whole
-// argument list, with the constants in their positions.
-func varying(operands []operand) (sql []string, argTypes []types.Type, fill func(buffer, values []types.Value) []types.Value) {
-	template := make([]types.Value, len(operands))
-	var places []int
+// varying gives a Scalar that takes the operands that are not constants, and has the others in its Template. It also gives the SQL of
+// the former.
+func varying(operands []operand) (s engine.Scalar, sql []string) {
+	s.Template = make([]types.Value, len(operands))
 	for i, o := range operands {
 		if o.Const != nil {
-			template[i] = *o.Const
+			s.Template[i] = *o.Const
 		} else {
-			sql, argTypes, places = append(sql, o.SQL), append(argTypes, o.Type), append(places, i)
+			sql, s.Args, s.Places = append(sql, o.SQL), append(s.Args, o.Type), append(s.Places, i)
 		}
 	}
-	return sql, argTypes, func(buffer, values []types.Value) []types.Value {
-		if len(values) == len(template) {
-			return values
-		}
-		buffer = append(buffer[:0], template...)
-		for i, place := range places {
-			buffer[place] = values[i]
-		}
-		return buffer
-	}
+	return s, sql
 }
 
 // scalar returns an operand that calls eval in Go. eval is also called for NULL arguments.
 func (p *program) scalar(operands []operand, result types.Type, volatile bool, eval func([]types.Value) (types.Value, error)) operand {
-	sql, argTypes, fill := varying(operands)
-	return p.callOf(engine.Scalar{Args: argTypes, Result: result, Volatile: volatile, Eval: func(values []types.Value) (types.Value, error) {
-		return eval(fill(nil, values))
-	}}, sql...)
+	s, sql := varying(operands)
+	s.Result, s.Volatile, s.Eval = result, volatile, eval
+	return p.callOf(s, sql...)
 }
 
 func (p *program) callOf(s engine.Scalar, args ...string) operand {
@@ -167,6 +158,9 @@ func (p *program) fallback(c *call) (operand, bool) {
 	case f.Aggregate != nil:
 		return p.aggregate(c, site), true
 	case f.Eval != nil:
+		if o, ok := p.computeShort(c, site); ok {
+			return o, true
+		}
 		eval := func(values []types.Value) (types.Value, error) { return f.Apply(site, values) }
 		return p.scalar(c.Args, c.Result, f.Volatility == builtin.Volatile || alwaysFails(c.Args, eval), eval), true
 	}
@@ -176,11 +170,11 @@ func (p *program) fallback(c *call) (operand, bool) {
 // alwaysFails reports whether a call has only constant arguments and fails on them. It must then be declared volatile, or
 // DuckDB would evaluate it, and raise its error, even if no row reaches it.
 func alwaysFails(operands []operand, eval func([]types.Value) (types.Value, error)) bool {
-	sql, _, fill := varying(operands)
+	s, sql := varying(operands)
 	if len(sql) > 0 {
 		return false
 	}
-	_, err := eval(fill(nil, nil))
+	_, err := eval(s.Template)
 	return err != nil
 }
 
@@ -196,7 +190,9 @@ func (p *program) key(o operand) operand {
 		if err := p.makeRoomForKey(o.Type, values[0]); err != nil {
 			return types.Null, err
 		}
-		return types.NewStr(string(types.AppendKey(nil, o.Type, values[0]))), nil
+		b := types.NewBuffer()
+		b.Bytes = types.AppendKey(b.Bytes, o.Type, values[0])
+		return types.NewStr(b.Finish()), nil
 	})
 }
 
@@ -225,7 +221,7 @@ func (p *program) collect(c *call) string {
 	return p.scalar(c.Args, engine.List, f.Volatility == builtin.Volatile, func(values []types.Value) (types.Value, error) {
 		var rows types.ArrayBuilder
 		err := f.EachRow(site, values, func(row ...types.Value) error {
-			if rows.Append(pack(row)); rows.Len() > maxListRows {
+			if rows.AppendRow(row); rows.Len() > maxListRows {
 				return sqlerr.New(sqlerr.ProgramLimitExceeded, "%s returns more than %d rows for one row of its input", f.Name, maxListRows)
 			}
 			return site.MakeRoom(rows.Size())
@@ -242,7 +238,7 @@ func (p *program) field(element string, place int, t types.Type) operand {
 		if values[0].IsNull() {
 			return types.Null, nil
 		}
-		return types.Unpack(make([]types.Value, 0, 4), values[0].Str())[place], nil
+		return types.UnpackAt(values[0].Str(), place), nil
 	})
 }
 

@@ -99,6 +99,8 @@ func (d duck) rules() map[string][]rule {
 		rules.Add("date_trunc", rule{Args: args(isCalendarUnit, isTimestamp), When: func(c *call) bool { return !c.ReadsSettings() }, SQL: truncSQL})
 	} else {
 		rules.Value("in", d.program.inLongList)
+		rules.Value("= <> < <= > >=", d.program.compareWithConstant, sqlgen.Is(types.Numeric), sqlgen.Is(types.Numeric))
+		rules.Add("cast", rule{Args: args(isExactAsFloat), When: resultIs(sqlgen.Is(types.Float8)), SQL: "CAST({0} AS DOUBLE)"})
 	}
 	d.aggregateRules(rules)
 	return rules
@@ -168,6 +170,13 @@ func nativeCast(c *call) (operand, bool) {
 		return c.Operand(as(from, c.Result).SQL), true
 	}
 	return operand{}, false
+}
+
+// isExactAsFloat holds for a DECIMAL whose digits a double precision holds exactly, as it does the power of ten that DuckDB divides
+// them by. The quotient is then the float nearest to the DECIMAL.
+func isExactAsFloat(o operand) bool {
+	_, _, ok := o.Type.Fixed(types.Float8.FloatDigits())
+	return ok
 }
 
 // hasRoomFor reports whether the DECIMAL to can hold every value of the type from, once that is rounded to its scale.

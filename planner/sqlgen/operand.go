@@ -33,6 +33,8 @@ type Operand struct {
 	// Unwritten is set, and SQL is empty, for a call that the dialect cannot write by itself. SQL is also empty for a constant
 	// that it cannot write.
 	Unwritten *Call
+	// Origin may be set by a dialect on the result of a call, to know it again among the arguments of another.
+	Origin *Call
 	// IsKey is set for what Comparable gives in place of a value: it compares as the value does, but is not the value.
 	IsKey bool
 	Contents

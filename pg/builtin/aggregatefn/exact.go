@@ -73,19 +73,27 @@ func fixedSum(state []uint64, place int) *numeric.FixedSum {
 
 func (s *exactSum) Words() int { return 1 + numeric.FixedSumWords }
 
-func (s *exactSum) AddTo(state []uint64, args []types.Value) (fits bool) {
+func (s *exactSum) AddTo(state []uint64, args []types.Value) bool {
+	return addAsShort(s, s.integers, state, args[0])
+}
+
+func addAsShort(to fn.ShortAdder, isInteger bool, state []uint64, v types.Value) bool {
 	switch {
-	case args[0].IsNull():
+	case v.IsNull():
 		return true
-	case s.integers:
-		fits = fixedSum(state, 0).AddInt(args[0].Int())
-	default:
-		fits = fixedSum(state, 0).Add(args[0].Str())
+	case isInteger:
+		return to.AddShortTo(state, numeric.Scaled(v.Int(), 0))
 	}
-	if fits {
-		state[0]++
+	x, ok := numeric.ShortOf(v.Str())
+	return ok && to.AddShortTo(state, x)
+}
+
+func (s *exactSum) AddShortTo(state []uint64, x numeric.Short) bool {
+	if !fixedSum(state, 0).Add(x) {
+		return false
 	}
-	return fits
+	state[0]++
+	return true
 }
 
 func (s *exactSum) MergeInto(state, other []uint64) bool {
@@ -149,10 +157,11 @@ func (s *exactVariance) Size() int { return 48 + s.sum.Size() + s.squares.Size()
 func (s *exactVariance) Words() int { return 1 + 2*numeric.FixedSumWords }
 
 func (s *exactVariance) AddTo(state []uint64, args []types.Value) bool {
-	if args[0].IsNull() {
-		return true
-	}
-	x, sum := s.number(args[0]), *fixedSum(state, 0)
+	return addAsShort(s, s.integers, state, args[0])
+}
+
+func (s *exactVariance) AddShortTo(state []uint64, x numeric.Short) bool {
+	sum := *fixedSum(state, 0)
 	if !sum.Add(x) || !fixedSum(state, 1).AddSquare(x) {
 		return false
 	}

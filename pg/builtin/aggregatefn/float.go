@@ -41,9 +41,23 @@ func (s *floatSum) Add(args []types.Value) (err error) {
 
 func (s *floatSum) Result() (types.Value, error) { return s.sum, nil }
 
+func (s *floatSum) save() snapshot {
+	return snapshot{uint64(types.NewBool(!s.sum.IsNull()).Int()), uint64(s.sum.Int())}
+}
+
+func (s *floatSum) restore(saved snapshot) { s.sum = keptIn(saved[:]) }
+
 // moments is the count and sum of some floats, and the sum of their squared distances from the mean.
 // It follows Youngs and Cramer, as PostgreSQL does.
 type moments struct{ n, sum, squares float64 }
+
+func (m moments) save(words []uint64) {
+	words[0], words[1], words[2] = math.Float64bits(m.n), math.Float64bits(m.sum), math.Float64bits(m.squares)
+}
+
+func savedMoments(words []uint64) moments {
+	return moments{math.Float64frombits(words[0]), math.Float64frombits(words[1]), math.Float64frombits(words[2])}
+}
 
 func isInf(f float64) bool { return math.IsInf(f, 0) }
 
@@ -115,3 +129,10 @@ func (f *floatMoments) Add(args []types.Value) error {
 }
 
 func (f *floatMoments) Result() (types.Value, error) { return f.finish(f.m), nil }
+
+func (f *floatMoments) save() (saved snapshot) {
+	f.m.save(saved[:])
+	return saved
+}
+
+func (f *floatMoments) restore(saved snapshot) { f.m = savedMoments(saved[:]) }

@@ -2,7 +2,7 @@ package aggregatefn
 
 import (
 	"math"
-	"math/big"
+	"math/bits"
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/types"
@@ -27,28 +27,44 @@ func intervalResult(v datetime.Interval, err error) (types.Value, error) {
 
 // A runningSum is an exact sum with the least and greatest values that it has passed through. PostgreSQL fails if any
 // partial sum overflows, and these let a sum that was computed in parts fail in the same cases.
-type runningSum struct{ sum, least, most, spare big.Int }
+type runningSum struct{ sum, least, most int128 }
 
-func (r *runningSum) add(n int64) {
-	r.note(r.sum.Add(&r.sum, r.spare.SetInt64(n)))
+// An int128 is an integer in two's complement.
+type int128 struct {
+	high int64
+	low  uint64
 }
 
-func (r *runningSum) note(n *big.Int) {
-	if n.Cmp(&r.least) < 0 {
-		r.least.Set(n)
-	} else if n.Cmp(&r.most) > 0 {
-		r.most.Set(n)
+func widened(n int64) int128 { return int128{n >> 63, uint64(n)} }
+
+func (n int128) plus(m int128) int128 {
+	low, carry := bits.Add64(n.low, m.low, 0)
+	return int128{n.high + m.high + int64(carry), low}
+}
+
+func (n int128) less(m int128) bool { return n.high < m.high || n.high == m.high && n.low < m.low }
+
+func (r *runningSum) add(n int64) {
+	r.sum = r.sum.plus(widened(n))
+	r.note(r.sum)
+}
+
+func (r *runningSum) note(n int128) {
+	if n.less(r.least) {
+		r.least = n
+	} else if r.most.less(n) {
+		r.most = n
 	}
 }
 
 func (r *runningSum) merge(later *runningSum) {
-	r.note(r.spare.Add(&r.sum, &later.least))
-	r.note(r.spare.Add(&r.sum, &later.most))
-	r.sum.Add(&r.sum, &later.sum)
+	r.note(r.sum.plus(later.least))
+	r.note(r.sum.plus(later.most))
+	r.sum = r.sum.plus(later.sum)
 }
 
 func (r *runningSum) stayedWithin(least, most int64) bool {
-	return r.least.Cmp(big.NewInt(least)) >= 0 && r.most.Cmp(big.NewInt(most)) <= 0
+	return !r.least.less(widened(least)) && !widened(most).less(r.most)
 }
 
 // An intervalSum implements sum and avg of intervals. As in PostgreSQL, infinite inputs are tracked separately, so the
@@ -95,13 +111,13 @@ func (s *intervalSum) Merge(other fn.Aggregator) {
 	s.addInfinite(o.infinite)
 }
 
-func (s *intervalSum) Size() int { return 768 }
+func (s *intervalSum) Size() int { return 208 }
 
 func (s *intervalSum) Result() (types.Value, error) {
 	if s.count == 0 || s.err != nil {
 		return types.Null, s.err
 	}
-	finite := datetime.Interval{Months: int32(s.months.sum.Int64()), Days: int32(s.days.sum.Int64()), Micros: s.micros.sum.Int64()}
+	finite := datetime.Interval{Months: int32(s.months.sum.low), Days: int32(s.days.sum.low), Micros: int64(s.micros.sum.low)}
 	if !s.months.stayedWithin(math.MinInt32, math.MaxInt32) || !s.days.stayedWithin(math.MinInt32, math.MaxInt32) ||
 		!s.micros.stayedWithin(math.MinInt64, math.MaxInt64) || !finite.IsFinite() {
 		return types.Null, datetime.ErrIntervalRange

@@ -9,17 +9,17 @@ import (
 	"github.com/pgweave/pgweave/pg/types"
 )
 
-// A percentileFunc returns the value at a fraction of the way through sorted, which is not empty.
-type percentileFunc func(sorted *types.Vector, fraction float64) (types.Value, error)
+// A percentileFunc returns the value at a fraction of the way through a ranking that is not empty.
+type percentileFunc func(sorted *ranking, fraction float64) (types.Value, error)
 
 func orderedDefs() []fn.Def {
 	defs := []fn.Def{{Sig: "mode(anyelement)", Safe: true, Aggregate: func(c *fn.Call) fn.Aggregator {
-		return &mode{t: c.Args[0]}
+		return &mode{call: c, t: c.Args[0]}
 	}}}
 	for _, fractions := range []string{"float8", "_float8"} {
 		define := func(name, values string, pick percentileFunc) {
 			defs = append(defs, fn.Def{Sig: name + "(" + fractions + "," + values + ")", Aggregate: func(c *fn.Call) fn.Aggregator {
-				return &percentile{call: c, pick: pick, many: c.Args[0].OID.IsArray(), sorted: types.NewVector(c.Args[1].OID.Type())}
+				return &percentile{call: c, pick: pick, many: c.Args[0].OID.IsArray(), sorted: newRanking(c, c.Args[1].OID.Type())}
 			}})
 		}
 		define("percentile_disc", "anyelement", discrete)
@@ -29,17 +29,17 @@ func orderedDefs() []fn.Def {
 	return defs
 }
 
-func discrete(sorted *types.Vector, fraction float64) (types.Value, error) {
-	return sorted.Value(max(int(math.Ceil(fraction*float64(len(sorted.Words)))), 1) - 1), nil
+func discrete(sorted *ranking, fraction float64) (types.Value, error) {
+	return sorted.nth(max(int(math.Ceil(fraction*float64(sorted.len()))), 1) - 1), nil
 }
 
 func continuous(between func(low, high types.Value, share float64) (types.Value, error)) percentileFunc {
-	return func(sorted *types.Vector, fraction float64) (types.Value, error) {
-		row, share := math.Modf(fraction * float64(len(sorted.Words)-1))
+	return func(sorted *ranking, fraction float64) (types.Value, error) {
+		row, share := math.Modf(fraction * float64(sorted.len()-1))
 		if share == 0 {
-			return sorted.Value(int(row)), nil
+			return sorted.nth(int(row)), nil
 		}
-		return between(sorted.Value(int(row)), sorted.Value(int(row)+1), share)
+		return between(sorted.nth(int(row)), sorted.nth(int(row)+1), share)
 	}
 }
 
@@ -64,22 +64,24 @@ type percentile struct {
 	// many is set where fractions is an array of them.
 	many      bool
 	fractions types.Value
-	sorted    types.Vector
+	sorted    ranking
 }
 
 func (p *percentile) Add(args []types.Value) error {
 	p.fractions = args[0]
 	if !args[1].IsNull() {
-		p.sorted.Append(args[1])
+		p.sorted.values.Append(args[1])
 	}
-	return p.call.Borrow(fn.Copies * (8*len(p.sorted.Words) + len(p.sorted.Data)))
+	return p.call.Borrow(fn.Copies * (8*p.sorted.len() + len(p.sorted.values.Data)))
 }
+
+func (p *percentile) TakeUnsorted(order fn.SortTerm) bool { return p.sorted.takeUnsorted(order) }
 
 func (p *percentile) Result() (types.Value, error) {
 	if !p.many {
 		return p.at(p.fractions)
 	}
-	if len(p.sorted.Words) == 0 || p.fractions.IsNull() {
+	if p.sorted.len() == 0 || p.fractions.IsNull() {
 		return types.Null, nil
 	}
 	var results types.ArrayBuilder
@@ -98,7 +100,7 @@ func (p *percentile) at(fraction types.Value) (types.Value, error) {
 	switch {
 	case f < 0 || f > 1 || math.IsNaN(f):
 		return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %.6g is not between 0 and 1", f)
-	case fraction.IsNull() || len(p.sorted.Words) == 0:
+	case fraction.IsNull() || p.sorted.len() == 0:
 		return types.Null, nil
 	}
 	return p.pick(&p.sorted, f)
@@ -110,18 +112,32 @@ type equalRun struct {
 	length int64
 }
 
-// mode implements the aggregate mode. Its input is sorted, so the most frequent value has the longest run. The first
-// wins a tie.
+// mode implements the aggregate mode. In sorted rows, the most frequent value has the longest run. The first wins a tie.
 type mode struct {
+	call             *fn.Call
 	t                types.Type
 	current, longest equalRun
+	// counts is set if the rows are not sorted.
+	counts     map[types.Value]int64
+	descending bool
+}
+
+func (m *mode) TakeUnsorted(order fn.SortTerm) bool {
+	if types.EqualIsSame(m.t.OID.Type()) {
+		m.counts, m.descending = map[types.Value]int64{}, order.Descending
+	}
+	return m.counts != nil
 }
 
 func (m *mode) Add(args []types.Value) error {
-	if args[0].IsNull() {
+	const entryBytes = 48
+	switch {
+	case args[0].IsNull():
 		return nil
-	}
-	if m.current.length == 0 || types.Compare(m.t, m.current.value, args[0]) != 0 {
+	case m.counts != nil:
+		m.counts[args[0]]++
+		return m.call.Borrow(fn.Copies * entryBytes * len(m.counts))
+	case m.current.length == 0 || types.Compare(m.t, m.current.value, args[0]) != 0:
 		m.current = equalRun{value: args[0]}
 	}
 	m.current.length++
@@ -131,4 +147,12 @@ func (m *mode) Add(args []types.Value) error {
 	return nil
 }
 
-func (m *mode) Result() (types.Value, error) { return m.longest.value, nil }
+func (m *mode) Result() (types.Value, error) {
+	best := m.longest
+	for value, count := range m.counts {
+		if count > best.length || count == best.length && types.Compare(m.t, value, best.value) < 0 != m.descending {
+			best = equalRun{value, count}
+		}
+	}
+	return best.value, nil
+}

@@ -1,7 +1,6 @@
 package aggregatefn
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
@@ -55,10 +54,24 @@ func (r *regression) Add(args []types.Value) error {
 	dy, yInfinite := r.y.add(args[0].Float())
 	dx, xInfinite := r.x.add(args[1].Float())
 	scale := 1 / r.x.pairs()
-	return cmp.Or(
-		r.x.addSquare(float64(dx*dx*scale), xInfinite),
-		r.y.addSquare(float64(dy*dy*scale), yInfinite),
-		addTerm(&r.products, float64(dx*dy*scale), xInfinite || yInfinite))
+	if err := r.x.addSquare(float64(dx*dx*scale), xInfinite); err != nil {
+		return err
+	}
+	if err := r.y.addSquare(float64(dy*dy*scale), yInfinite); err != nil {
+		return err
+	}
+	return addTerm(&r.products, float64(dx*dy*scale), xInfinite || yInfinite)
+}
+
+func (r *regression) save() (saved snapshot) {
+	r.x.save(saved[:])
+	r.y.save(saved[3:])
+	saved[6] = math.Float64bits(r.products)
+	return saved
+}
+
+func (r *regression) restore(saved snapshot) {
+	r.x, r.y, r.products = savedMoments(saved[:]), savedMoments(saved[3:]), math.Float64frombits(saved[6])
 }
 
 func (r *regression) determination() (float64, bool) {

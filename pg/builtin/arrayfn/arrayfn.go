@@ -68,23 +68,23 @@ func toString(c *fn.Call, args []types.Value) (types.Value, error) {
 	if args[0].IsNull() || args[1].IsNull() {
 		return types.Null, nil
 	}
-	var out []byte
+	out := types.NewBuffer()
 	separator, elemType := "", c.Args[0].Elem()
 	for elem := range args[0].Elements {
 		switch {
 		case !elem.IsNull():
-			out = types.AppendText(append(out, separator...), elemType, elem, &c.Settings)
+			out.Bytes = types.AppendText(append(out.Bytes, separator...), elemType, elem, &c.Settings)
 		case len(args) > 2 && !args[2].IsNull():
-			out = append(append(out, separator...), args[2].Str()...)
+			out.Bytes = append(append(out.Bytes, separator...), args[2].Str()...)
 		default:
 			continue
 		}
-		if err := cmp.Or(c.Stopped(), c.MakeRoom(len(out))); err != nil {
+		if err := cmp.Or(c.Stopped(), c.MakeRoom(len(out.Bytes))); err != nil {
 			return types.Null, err
 		}
 		separator = args[1].Str()
 	}
-	return types.NewStr(string(out)), nil
+	return types.NewStr(out.Finish()), nil
 }
 
 func unnest(_ *fn.Call, args []types.Value, emit func(...types.Value) error) error {

@@ -32,8 +32,13 @@ func membership(holder int, all bool) fn.Eval {
 		if err := checkOrdered(t.OID); err != nil {
 			return types.Null, err
 		}
-		compare := types.Stoppable(&c.Settings, func(a, b types.Value) int { return types.Compare(t, a, b) })
-		held := slices.DeleteFunc(args[holder].Array().Elems, types.Value.IsNull)
+		compare := func(a, b types.Value) int {
+			if c.Stopped() != nil {
+				return 0
+			}
+			return types.Compare(t, a, b)
+		}
+		held := slices.DeleteFunc(args[holder].AppendElements(make([]types.Value, 0, 8)), types.Value.IsNull)
 		slices.SortFunc(held, compare)
 		for elem := range args[1-holder].Elements {
 			if err := c.Stopped(); err != nil {

@@ -3,6 +3,7 @@ package fn
 import (
 	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // Signature formats a name and argument types in the form of Def.Sig.
@@ -29,4 +30,9 @@ func Safe(compute func(c *Call, args []types.Value) types.Value, sigs ...string)
 // SafeEval is Safe for an implementation in the form of an Eval.
 func SafeEval(eval Eval, sigs ...string) []Def {
 	return Overloads(Def{Safe: true, Eval: eval}, sigs...)
+}
+
+// Always makes a Def.Short that is the same for every call.
+func Always(op numeric.Operation) func(*Call) numeric.Operation {
+	return func(*Call) numeric.Operation { return op }
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // A Def implements one of PostgreSQL's functions, operators, casts or aggregates.
@@ -21,11 +22,15 @@ type Def struct {
 	Eval      Eval
 	Rows      Rows
 	Aggregate func(c *Call) Aggregator
+
+	// Short may be set beside Eval, for a function of one or two numerics or integers. It gives a faster way for one call, or nil.
+	// A result that is an integer or a boolean has the scale 0.
+	Short func(c *Call) numeric.Operation
 }
 
 // Eval computes a scalar. Where PostgreSQL's function is strict, it is never called with a NULL.
 // The arguments of VARIADIC "any" come one by one; those of another VARIADIC come as one array.
-// args is only valid during the call.
+// It must not change args, and must copy any string of theirs that it keeps past the call, apart from its result.
 type Eval func(c *Call, args []types.Value) (types.Value, error)
 
 // Rows computes a set. It calls emit with each row, which emit does not keep, and stops at emit's error.
@@ -61,6 +66,20 @@ type Compact interface {
 	MergeInto(state, other []uint64) bool
 	// Load gives a new Merger the rows of a state.
 	Load(state []uint64)
+}
+
+// A ShortAdder is a Compact of one numeric or integer, which also takes that as a numeric.Short.
+type ShortAdder interface {
+	Compact
+	// AddShortTo is like AddTo.
+	AddShortTo(state []uint64, x numeric.Short) bool
+}
+
+// A Selector is an ordered-set Aggregator that may find its answer without having its rows sorted.
+type Selector interface {
+	Aggregator
+	// TakeUnsorted is called before the first row. If it returns true, the rows come in any order.
+	TakeUnsorted(order SortTerm) bool
 }
 
 // A Call is one place where a query uses a function. Threads share it.

@@ -1,6 +1,7 @@
 package fntest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -11,6 +12,7 @@ import (
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/numeric"
 )
 
 // setLimit is how many rows of a set are compared.
@@ -139,16 +141,55 @@ func (c call) run(site *fn.Call, emit func(...types.Value) error) error {
 	case isAggregate(c.f):
 		v, err = c.aggregate(site)
 	case !c.f.ReturnsSet:
-		v, err = c.f.Apply(site, values(c.rows[0]))
+		v, err = c.apply(site)
 	case c.f.Strict && slices.ContainsFunc(values(c.rows[0]), types.Value.IsNull):
 		return nil
 	default:
-		return c.f.Rows(site, values(c.rows[0]), emit)
+		args := values(c.rows[0])
+		return cmp.Or(c.f.Rows(site, args, emit), c.checkUnchanged(args))
 	}
 	if err != nil {
 		return err
 	}
 	return emit(v)
+}
+
+// apply computes a scalar, and checks that its Short agrees where that gives a result.
+func (c call) apply(site *fn.Call) (types.Value, error) {
+	args := values(c.rows[0])
+	v, err := c.f.Apply(site, args)
+	if short, ok := c.applyShort(site, args); ok && (err != nil || short != asNumeric(site.Result.OID, v)) {
+		return types.Null, fmt.Errorf("its Short gives %s, not %v", short, v)
+	}
+	return v, cmp.Or(c.checkUnchanged(args), err)
+}
+
+func (c call) applyShort(site *fn.Call, args []types.Value) (result string, ok bool) {
+	if c.f.Short == nil || c.f.Short(site) == nil || slices.Contains(args, types.Null) {
+		return "", false
+	}
+	a, aFits := numeric.ShortOf(asNumeric(c.oids[0], args[0]))
+	b, bFits := numeric.ShortOf(asNumeric(c.oids[len(args)-1], args[len(args)-1]))
+	if !aFits || !bFits {
+		return "", false
+	}
+	short, ok := c.f.Short(site)(a, b)
+	return short.String(), ok
+}
+
+func asNumeric(t types.OID, v types.Value) string {
+	if t.IsWord() {
+		return numeric.FromInt(v.Int())
+	}
+	return v.Str()
+}
+
+// checkUnchanged is for the engine's sake, which fills in a call's constants only once.
+func (c call) checkUnchanged(args []types.Value) error {
+	if !slices.Equal(args, values(c.rows[0])) {
+		return errors.New("the function changed its arguments")
+	}
+	return nil
 }
 
 // ordered sorts an ordered set's rows for both sides, since PostgreSQL's sort keeps no order among equals.
@@ -174,6 +215,9 @@ func (c call) aggregate(site *fn.Call) (types.Value, error) {
 	if again, err := whole.Result(); err != nil || again != result {
 		return types.Null, errors.New("a second Result differs from the first")
 	}
+	if err := c.checkUnsorted(site, result); err != nil {
+		return types.Null, err
+	}
 	if _, merges := whole.(fn.Merger); merges {
 		for cut := range len(rows) + 1 {
 			if merged, err := c.merge(site, rows[:cut], rows[cut:]); err != nil || merged != result {
@@ -187,6 +231,23 @@ func (c call) aggregate(site *fn.Call) (types.Value, error) {
 		}
 	}
 	return result, nil
+}
+
+// checkUnsorted gives a Selector the rows as they were drawn.
+func (c call) checkUnsorted(site *fn.Call, want types.Value) error {
+	selector, ok := c.f.Aggregate(site).(fn.Selector)
+	if !ok || !selector.TakeUnsorted(fn.SortTerm{}) {
+		return nil
+	}
+	for _, row := range c.rows {
+		if err := selector.Add(values(row)); err != nil {
+			return err
+		}
+	}
+	if got, err := selector.Result(); err != nil || got != want {
+		return errors.Join(fmt.Errorf("unsorted rows give %v, not %v", got, want), err)
+	}
+	return nil
 }
 
 // compact folds each part into a compact state and merges those, if the aggregate has such states and the rows fit.

@@ -1,7 +1,6 @@
 package jsonfn
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -72,6 +71,10 @@ type builder struct {
 	// duplicate is the error for a repeated key. For json PostgreSQL raises it at once, and for jsonb only after the
 	// last member.
 	duplicate error
+	// needsParsing is set once a value has been written that may not be in jsonb's form.
+	needsParsing bool
+	// buffer is where inside came from, in a builder that is enclosed once.
+	buffer *types.Buffer
 }
 
 func (s style) builder(c *fn.Call) builder {
@@ -79,6 +82,14 @@ func (s style) builder(c *fn.Call) builder {
 	if s.Unique {
 		b.keys = map[string]bool{}
 	}
+	return b
+}
+
+// onceBuilder gives a builder that is of no use after enclose.
+func (s style) onceBuilder(c *fn.Call) builder {
+	b := s.builder(c)
+	b.buffer = types.NewBuffer()
+	b.inside = b.buffer.Bytes
 	return b
 }
 
@@ -93,7 +104,19 @@ const keyBytes = 32
 
 func (b *builder) write(t types.OID, v types.Value) error {
 	b.inside = appendValue(b.inside, t, v, &b.call.Settings)
-	return cmp.Or(b.call.Stopped(), b.call.MakeRoom(len(b.inside)+keyBytes*len(b.keys)))
+	b.needsParsing = b.needsParsing || !v.IsNull() && !isWrittenAsJSONB(t, v)
+	if err := b.call.Stopped(); err != nil {
+		return err
+	}
+	return b.call.MakeRoom(len(b.inside) + keyBytes*len(b.keys))
+}
+
+// isWrittenAsJSONB reports whether appendValue is sure to write a value as jsonb prints it, with room for one more level around it.
+func isWrittenAsJSONB(t types.OID, v types.Value) bool {
+	if t == types.JSONB {
+		return len(v.Str()) < 2*jsonb.MaxDepth
+	}
+	return t != types.JSON && !t.IsFloat() && !t.IsArray() && !t.IsRecord()
 }
 
 const nullKey = "null value not allowed for object key"
@@ -126,7 +149,11 @@ func (b *builder) addMember(keyType, valueType types.OID, key, value types.Value
 		return nil
 	}
 	b.separate()
-	b.inside = append(jsonb.AppendString(b.inside, name), " : "...)
+	b.inside = jsonb.AppendString(b.inside, name)
+	if b.flavor == asJSON {
+		b.inside = append(b.inside, ' ')
+	}
+	b.inside = append(b.inside, ": "...)
 	return b.write(valueType, value)
 }
 
@@ -134,7 +161,20 @@ func (b *builder) enclose(opener, closer string) (types.Value, error) {
 	if b.duplicate != nil {
 		return types.Null, b.duplicate
 	}
-	return b.flavor.finish(b.call, b.between(opener, closer))
+	// A longer object is left to the parser, which can be stopped.
+	const longestSorted = 16 << 10
+	text := b.between(opener, closer)
+	if b.buffer != nil {
+		b.buffer.Bytes = b.inside
+		b.buffer.Release()
+	}
+	switch {
+	case b.flavor == asJSON || b.needsParsing || len(text) > longestSorted:
+		return b.flavor.finish(b.call, text)
+	case opener == "[":
+		return types.NewStr(text), nil
+	}
+	return asDoc(jsonb.Object(membersOf(b.call, jsonb.Doc(text)))), nil
 }
 
 func (b *builder) between(opener, closer string) string {
@@ -147,7 +187,7 @@ func (b *builder) between(opener, closer string) string {
 }
 
 func (s style) buildArray(c *fn.Call, args []types.Value) (types.Value, error) {
-	b := s.builder(c)
+	b := s.onceBuilder(c)
 	for i, v := range args {
 		if s.Absent && v.IsNull() {
 			continue
@@ -164,7 +204,7 @@ func (s style) buildObject(c *fn.Call, args []types.Value) (types.Value, error) 
 	if len(args)%2 != 0 {
 		return types.Null, invalid("argument list must have even number of elements")
 	}
-	b := s.builder(c)
+	b := s.onceBuilder(c)
 	for i := 0; i < len(args); i += 2 {
 		// In JSON_OBJECT(k: NULL ABSENT ON NULL), PostgreSQL skips the member before it checks the key for NULL. For
 		// jsonb, or WITH UNIQUE KEYS, it checks the key first.

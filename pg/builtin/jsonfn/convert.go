@@ -44,7 +44,12 @@ func (f flavor) convert(c *fn.Call, args []types.Value) (types.Value, error) {
 	if len(args) > 1 && args[1].Bool() {
 		comma = ",\n "
 	}
-	return f.finish(c, string(appendSeparated(nil, c.Args[0].OID, args[0], &c.Settings, comma)))
+	if f == asJSONB {
+		comma = ", "
+	}
+	b := types.NewBuffer()
+	b.Bytes = appendSeparated(b.Bytes, c.Args[0].OID, args[0], &c.Settings, comma)
+	return f.finish(c, b.Finish())
 }
 
 func appendValue(dst []byte, t types.OID, v types.Value, s *types.Settings) []byte {
@@ -58,6 +63,8 @@ func appendSeparated(dst []byte, t types.OID, v types.Value, s *types.Settings, 
 		return append(dst, jsonb.Null...)
 	case t == types.JSON || t == types.JSONB:
 		return append(dst, v.Str()...)
+	case t.IsInteger():
+		return strconv.AppendInt(dst, v.Int(), 10)
 	case t.IsArray():
 		return types.AppendNested(dst, v, s, "[]", comma, func(dst []byte, elem types.Value) []byte {
 			return appendValue(dst, t.Elem(), elem, s)
@@ -73,7 +80,7 @@ func appendSeparated(dst []byte, t types.OID, v types.Value, s *types.Settings, 
 		return append(dst, '}')
 	}
 	text := scalarText(t, v, s)
-	if t == types.Bool || t.IsInteger() || (t.IsFloat() || t == types.Numeric) && numeric.IsFinite(text) {
+	if t == types.Bool || (t.IsFloat() || t == types.Numeric) && numeric.IsFinite(text) {
 		return append(dst, text...)
 	}
 	return jsonb.AppendString(dst, text)

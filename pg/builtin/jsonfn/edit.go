@@ -25,7 +25,14 @@ func editDefs() []fn.Def {
 	}
 }
 
-func membersOf(c *fn.Call, d jsonb.Doc) (members []jsonb.Member) {
+// usualMembers is room on the stack for those of most objects.
+const usualMembers = 12
+
+func membersOf(c *fn.Call, d jsonb.Doc) []jsonb.Member {
+	return appendMembers(make([]jsonb.Member, 0, usualMembers), c, d)
+}
+
+func appendMembers(members []jsonb.Member, c *fn.Call, d jsonb.Doc) []jsonb.Member {
 	for key, value := range d.Members() {
 		if c.Stopped() != nil {
 			return nil
@@ -52,7 +59,7 @@ func elementsOf(c *fn.Call, d jsonb.Doc) (elements []jsonb.Doc) {
 func concatenate(c *fn.Call, args []types.Value) (types.Value, error) {
 	left, right := docOf(args[0]), docOf(args[1])
 	if left.Kind() == jsonb.KindObject && right.Kind() == jsonb.KindObject {
-		return bounded(jsonb.Object(append(membersOf(c, left), membersOf(c, right)...)))
+		return bounded(jsonb.Object(appendMembers(membersOf(c, left), c, right)))
 	}
 	return bounded(jsonb.Array(append(elementsOf(c, left), elementsOf(c, right)...)))
 }

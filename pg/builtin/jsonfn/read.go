@@ -44,11 +44,13 @@ func (f flavor) extracting(find func(*fn.Call, jsonb.Doc, types.Value) jsonb.Doc
 
 func (f flavor) extractingPath(render rendering) fn.Eval {
 	extract := f.extracting(func(c *fn.Call, d jsonb.Doc, path types.Value) jsonb.Doc {
-		return f.follow(c, d, path.Array().Elems)
+		return f.follow(c, d, path.AppendElements(make([]types.Value, 0, 4)))
 	}, render)
 	return func(c *fn.Call, args []types.Value) (types.Value, error) {
-		if slices.Contains(args[1].Array().Elems, types.Null) {
-			return types.Null, nil
+		for step := range args[1].Elements {
+			if step.IsNull() {
+				return types.Null, nil
+			}
 		}
 		return extract(c, args)
 	}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
-	"github.com/pgweave/pgweave/pg/builtin/numberfn/rounded"
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/pg/types/numeric"
+	"github.com/pgweave/pgweave/pg/types/rounded"
 )
 
 // ErrFloatOverflow is the error of finite floats whose result is not.

@@ -31,7 +31,7 @@ func truncate(x string, scale int) string {
 }
 
 func numericDefs() []fn.Def {
-	return slices.Concat(
+	return withShortOperations(slices.Concat(
 		binaryNumeric("+", numeric.Add),
 		binaryNumeric("-", numeric.Sub),
 		binaryNumeric("*", numeric.Mul),
@@ -65,7 +65,7 @@ func numericDefs() []fn.Def {
 		}, types.Numeric, types.Int4),
 		fallible("factorial", func(_ *fn.Call, args []types.Value) (types.Value, error) {
 			return types.StrResult(numeric.Factorial(args[0].Int()))
-		}, types.Int8))
+		}, types.Int8)))
 }
 
 func signNumeric(x string) string {

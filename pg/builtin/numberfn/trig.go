@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
-	"github.com/pgweave/pgweave/pg/builtin/numberfn/rounded"
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/pg/types/rounded"
 )
 
 const radiansPerDegree float64 = math.Pi / 180

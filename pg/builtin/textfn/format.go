@@ -24,19 +24,18 @@ func formatDefs() []fn.Def {
 }
 
 func concat(c *fn.Call, args []types.Value, first int, separator string) (types.Value, error) {
-	var out []byte
-	before := ""
+	out, before := types.NewBuffer(), ""
 	for i := first; i < len(args); i++ {
 		if args[i].IsNull() {
 			continue
 		}
-		out = types.AppendText(append(out, before...), c.Args[i], args[i], &c.Settings)
+		out.Bytes = types.AppendText(append(out.Bytes, before...), c.Args[i], args[i], &c.Settings)
 		before = separator
-		if err := cmp.Or(c.Stopped(), c.MakeRoom(len(out))); err != nil {
+		if err := cmp.Or(c.Stopped(), c.MakeRoom(len(out.Bytes))); err != nil {
 			return types.Null, err
 		}
 	}
-	return types.NewStr(string(out)), nil
+	return types.NewStr(out.Finish()), nil
 }
 
 func concatWithSeparator(c *fn.Call, args []types.Value) (types.Value, error) {
@@ -78,7 +77,7 @@ func format(c *fn.Call, args []types.Value) (types.Value, error) {
 		return types.Null, nil
 	}
 	f := &formatter{call: c, args: args, rest: args[0].Str()}
-	var out []byte
+	out := make([]byte, 0, 256)
 	for f.err == nil {
 		plain, rest, found := strings.Cut(f.rest, "%")
 		out = append(out, plain...)

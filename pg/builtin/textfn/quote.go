@@ -22,9 +22,11 @@ xmltable`)
 
 // QuoteIdent writes a name as quote_ident does: in double quotes, unless it reads the same without.
 func QuoteIdent(name string) string {
-	_, reserved := slices.BinarySearch(keywords, name)
-	if name != "" && !reserved && name[0] > '9' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == "" {
-		return name
+	needsQuotes := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }
+	if name != "" && name[0] > '9' && !strings.ContainsFunc(name, needsQuotes) {
+		if _, reserved := slices.BinarySearch(keywords, name); !reserved {
+			return name
+		}
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }

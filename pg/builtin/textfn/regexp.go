@@ -284,8 +284,7 @@ func replaceSearch(c *fn.Call, args []types.Value) (s *search, only int) {
 
 func regexpReplace(c *fn.Call, args []types.Value) (types.Value, error) {
 	s, only := replaceSearch(c, args)
-	var out []byte
-	copied := 0
+	out, copied := make([]byte, 0, 128), 0
 	for n, spans := range s.matches {
 		if only == 0 || n == only {
 			out, s.err = s.appendReplacement(append(out, s.text[copied:spans[0].Start]...), args[2].Str(), spans)

@@ -11,9 +11,12 @@ type Member struct {
 	Value Doc
 }
 
+// usualBytes is room on the stack, in which most documents can be built.
+const usualBytes = 512
+
 // Array makes a jsonb array of jsonb values.
 func Array(elements []Doc) Doc {
-	out := []byte{'['}
+	out := append(make([]byte, 0, usualBytes), '[')
 	for i, element := range elements {
 		if i > 0 {
 			out = append(out, ", "...)
@@ -26,7 +29,7 @@ func Array(elements []Doc) Doc {
 // Object makes a jsonb object of jsonb values, where the last member of a name wins. It sorts members in place.
 func Object(members []Member) Doc {
 	slices.SortStableFunc(members, func(a, b Member) int { return compareKeys(a.Key, b.Key) })
-	out := []byte{'{'}
+	out := append(make([]byte, 0, usualBytes), '{')
 	for i, m := range members {
 		if i+1 < len(members) && members[i+1].Key == m.Key {
 			continue

@@ -34,7 +34,12 @@ func (k Kind) String() string {
 const space = " \t\n\r"
 
 // Of makes a Doc of a json or jsonb value.
-func Of(valid string) Doc { return Doc(strings.Trim(valid, space)) }
+func Of(valid string) Doc {
+	if valid != "" && !isSpace(valid[0]) && !isSpace(valid[len(valid)-1]) {
+		return Doc(valid)
+	}
+	return Doc(strings.Trim(valid, space))
+}
 
 // Kind gives the type of d.
 func (d Doc) Kind() Kind {
@@ -59,10 +64,8 @@ func (d Doc) IsScalar() bool { return d.Kind() < KindArray }
 // Parts yields an array's elements, or an object's keys and values in turn. A scalar has none.
 func (d Doc) Parts() iter.Seq[Doc] {
 	return func(yield func(Doc) bool) {
-		for _, part := range d.PlacedParts() {
-			if !yield(part) {
-				return
-			}
+		for part, end := d.partAfter(0); part != "" && yield(part); {
+			part, end = d.partAfter(end)
 		}
 	}
 }
@@ -70,21 +73,25 @@ func (d Doc) Parts() iter.Seq[Doc] {
 // PlacedParts is like Parts, but also yields each part's byte offset in d.
 func (d Doc) PlacedParts() iter.Seq2[int, Doc] {
 	return func(yield func(int, Doc) bool) {
-		if d.IsScalar() {
-			return
-		}
-		for at := 1; at < len(d)-1; {
-			if isSeparator(d[at]) {
-				at++
-				continue
-			}
-			end := d.endOfValue(at)
-			if !yield(at, d[at:end]) {
-				return
-			}
-			at = end
+		for part, end := d.partAfter(0); part != "" && yield(end-len(part), part); {
+			part, end = d.partAfter(end)
 		}
 	}
+}
+
+// partAfter gives one of the Parts and its end, given the end of the one before it, or 0. It gives "" after the last.
+func (d Doc) partAfter(at int) (part Doc, end int) {
+	if d[0] != '[' && d[0] != '{' {
+		return "", at
+	}
+	for at = max(at, 1); isSeparator(d[at]); {
+		at++
+	}
+	if at == len(d)-1 {
+		return "", at
+	}
+	end = d.endOfValue(at)
+	return d[at:end], end
 }
 
 // Tokens yields each bracket and each scalar of d, keys too, in one pass. To descend by Parts instead reads a value once
@@ -117,16 +124,11 @@ func (d Doc) Members() iter.Seq2[string, Doc] {
 		if d.Kind() != KindObject {
 			return
 		}
-		var key Doc
-		for part := range d.Parts() {
-			if key == "" {
-				key = part
-				continue
-			}
-			if !yield(key.Text(), part) {
+		var value Doc
+		for key, end := d.partAfter(0); key != ""; key, end = d.partAfter(end) {
+			if value, end = d.partAfter(end); !yield(key.Text(), value) {
 				return
 			}
-			key = ""
 		}
 	}
 }
@@ -175,30 +177,57 @@ func (d Doc) Text() string {
 	if d.Kind() != KindString {
 		return string(d)
 	}
-	text, _ := unescape(string(d[1 : len(d)-1]))
+	text := string(d[1 : len(d)-1])
+	if strings.IndexByte(text, '\\') >= 0 {
+		text, _ = unescape(text)
+	}
 	return text
 }
 
 func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\n' || b == '\r' }
 
-func isSeparator(b byte) bool { return b == ',' || b == ':' || isSpace(b) }
+func isSeparator(b byte) bool { return byteKinds[b] == separatorByte }
+
+// The kinds of byte outside strings.
+const (
+	wordByte = iota
+	separatorByte
+	quoteByte
+	openingByte
+	closingByte
+)
+
+var byteKinds = [256]uint8{
+	',': separatorByte, ':': separatorByte, ' ': separatorByte, '\t': separatorByte, '\n': separatorByte, '\r': separatorByte,
+	'"': quoteByte, '[': openingByte, '{': openingByte, ']': closingByte, '}': closingByte,
+}
 
 // endOfValue finds the end of a value that starts inside the container d.
 func (d Doc) endOfValue(at int) int {
-	for depth := 0; ; at++ {
-		switch b := d[at]; {
-		case b == '"':
+	if byteKinds[d[at]] == wordByte {
+		for byteKinds[d[at]] == wordByte {
+			at++
+		}
+		return at
+	}
+	for depth := 0; ; {
+		switch byteKinds[d[at]] {
+		case quoteByte:
 			for at++; d[at] != '"'; at++ {
 				if d[at] == '\\' {
 					at++
 				}
 			}
-		case b == '[' || b == '{':
+		case openingByte:
 			depth++
-		case depth == 0 && (b == ']' || b == '}' || isSeparator(b)):
-			return at
-		case b == ']' || b == '}':
+		default:
 			depth--
+		}
+		if at++; depth == 0 {
+			return at
+		}
+		for byteKinds[d[at]] <= separatorByte {
+			at++
 		}
 	}
 }

@@ -27,11 +27,17 @@ func never() error { return nil }
 
 // ValidateUntil is Validate, but gives up with the first error of stopped.
 func ValidateUntil(text string, stopped func() error) error {
+	if IsCanonical(text) {
+		return nil
+	}
 	return (&parser{text: text}).document(stopped)
 }
 
 // ParseUntil is Parse, but gives up with the first error of stopped.
 func ParseUntil(text string, stopped func() error) (Doc, error) {
+	if IsCanonical(text) {
+		return Doc(text), nil
+	}
 	// The room is for the blanks after commas and colons.
 	p := &parser{text: text, canonical: true, out: make([]byte, 0, len(text)+len(text)/4)}
 	if err := p.document(stopped); err != nil {

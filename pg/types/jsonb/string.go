@@ -15,20 +15,31 @@ const (
 	escapedBytes  = "\"\\\b\f\n\r\t/"
 )
 
+var needsEscape = func() (needs [256]bool) {
+	for b := range needs {
+		needs[b] = b < ' ' || b == '"' || b == '\\'
+	}
+	return needs
+}()
+
 // AppendString writes text as a JSON string, escaped as PostgreSQL does.
 func AppendString(dst []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
+	copied := 0
 	for i := range len(text) {
 		b := text[i]
-		if b >= ' ' && b != '"' && b != '\\' {
-			dst = append(dst, b)
-		} else if at := strings.IndexByte(escapedBytes, b); at >= 0 {
+		if !needsEscape[b] {
+			continue
+		}
+		dst, copied = append(dst, text[copied:i]...), i+1
+		if at := strings.IndexByte(escapedBytes, b); at >= 0 {
 			dst = append(dst, '\\', escapeLetters[at])
 		} else {
 			dst = append(dst, '\\', 'u', '0', '0', hex[b>>4], hex[b&15])
 		}
 	}
+	dst = append(dst, text[copied:]...)
 	return append(dst, '"')
 }
 

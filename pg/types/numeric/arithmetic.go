@@ -15,13 +15,18 @@ const (
 // ErrDivisionByZero is the same for every type of number.
 var ErrDivisionByZero = sqlerr.New(sqlerr.DivisionByZero, "division by zero")
 
-// resultScale is the scale of an inexact result whose first digit counts about 10^magnitude.
+// scaleFor is the scale of an inexact result whose first digit counts about 10^magnitude, given the greatest of its operands'.
+func scaleFor(magnitude, operandScale int) int {
+	return min(max(leastDigits-magnitude, operandScale), maxResultScale)
+}
+
+// resultScale is scaleFor, given the operands.
 func resultScale(magnitude int, operands ...string) int {
-	scale := max(leastDigits-magnitude, 0)
+	scale := 0
 	for _, x := range operands {
 		scale = max(scale, Scale(x))
 	}
-	return min(scale, maxResultScale)
+	return scaleFor(magnitude, scale)
 }
 
 // infinity gives the infinity of a sign, and NaN for no sign.
@@ -29,8 +34,8 @@ func infinity(sign int) string { return [...]string{NegInf, NaN, Inf}[sign+1] }
 
 // Add gives x + y.
 func Add(x, y string) (string, error) {
-	if m, n, scale, ok := aligned(x, y); ok {
-		return smallDecimal{m + n, scale}.text()
+	if sum := Operation(Short.Add).on(x, y); sum != "" {
+		return sum, nil
 	}
 	if IsFinite(x) && IsFinite(y) {
 		return toBig(x).combine((*big.Int).Add, toBig(y)).text()
@@ -51,17 +56,17 @@ func addSpecial(x, y string) string {
 
 // Sub gives x - y.
 func Sub(x, y string) (string, error) {
-	if m, n, scale, ok := aligned(x, y); ok {
-		return smallDecimal{m - n, scale}.text()
+	if difference := Operation(Short.Sub).on(x, y); difference != "" {
+		return difference, nil
 	}
 	return Add(x, Neg(y))
 }
 
 // Mul gives x × y.
 func Mul(x, y string) (string, error) {
-	switch a, b, ok := toSmalls(x, y); {
-	case ok:
-		return a.mul(b)
+	switch product := Operation(Short.Mul).on(x, y); {
+	case product != "":
+		return product, nil
 	case x == NaN || y == NaN:
 		return NaN, nil
 	case IsInf(x) || IsInf(y):
@@ -88,24 +93,32 @@ func divideSpecial(x, y string) (string, error) {
 
 // Div gives x / y, rounded.
 func Div(x, y string) (string, error) {
+	if q := Operation(Short.Div).on(x, y); q != "" {
+		return q, nil
+	}
 	if q, err := divideSpecial(x, y); q != "" || err != nil {
 		return q, err
 	}
-	scale := quotientScale(x, y)
-	if a, b, ok := toSmalls(x, y); ok {
-		return a.div(b, scale)
-	}
-	return toBig(x).div(toBig(y), scale).text()
+	return toBig(x).div(toBig(y), quotientScale(leadOf(x), leadOf(y))).text()
 }
 
-// quotientScale guesses the quotient's size from the first group of four digits of each side.
-func quotientScale(x, y string) int {
-	xFirst, xWeight := leadingGroups(x, 1)
-	yFirst, yWeight := leadingGroups(y, 1)
-	if xFirst <= yFirst {
-		xWeight--
+// A lead is what a quotient's scale depends on: a value's first group of four digits, that group's weight, and the value's scale.
+type lead struct {
+	group         int64
+	weight, scale int
+}
+
+func leadOf(x string) lead {
+	group, weight := leadingGroups(x, 1)
+	return lead{group, weight, Scale(x)}
+}
+
+// quotientScale guesses the quotient's size.
+func quotientScale(x, y lead) int {
+	if x.group <= y.group {
+		x.weight--
 	}
-	return resultScale((xWeight-yWeight)*groupDigits, x, y)
+	return scaleFor((x.weight-y.weight)*groupDigits, max(x.scale, y.scale))
 }
 
 // leadingGroups gives |x| cut to at most count groups, as n × 10000^w.
@@ -126,8 +139,8 @@ func Quo(x, y string) (string, error) {
 	if q, err := divideSpecial(x, y); q != "" || err != nil {
 		return q, err
 	}
-	if m, n, _, ok := aligned(x, y); ok {
-		return FromInt(m / n), nil
+	if q := Operation(Short.Quo).on(x, y); q != "" {
+		return q, nil
 	}
 	return bigDecimal{n: toBig(x).combine((*big.Int).Quo, toBig(y)).n}.text()
 }
@@ -142,8 +155,8 @@ func Mod(x, y string) (string, error) {
 	case q != "":
 		return NaN, nil
 	}
-	if m, n, scale, ok := aligned(x, y); ok {
-		return smallDecimal{m % n, scale}.text()
+	if rest := Operation(Short.Mod).on(x, y); rest != "" {
+		return rest, nil
 	}
 	return toBig(x).combine((*big.Int).Rem, toBig(y)).text()
 }
@@ -187,7 +200,7 @@ func Bucket(x, from, to string, count int64) int64 {
 	start := toBig(from)
 	offset := toBig(x).combine((*big.Int).Sub, start)
 	width := toBig(to).combine((*big.Int).Sub, start)
-	return offset.mul(smallDecimal{n: count}.big()).combine((*big.Int).Quo, width).n.Int64()
+	return offset.mul(bigInteger(count)).combine((*big.Int).Quo, width).n.Int64()
 }
 
 // Pick returns a value between low and high inclusive, at the greater of their scales. Both are finite. choose is given

@@ -1,111 +1,6 @@
 package numeric
 
-import (
-	"math/big"
-	"math/bits"
-	"strconv"
-)
-
-// smallDigits is the most digits that a smallDecimal has, so that two of them can be added without overflow.
-const smallDigits = 18
-
-var tens = func() (powers [smallDigits + 1]int64) {
-	powers[0] = 1
-	for i := 1; i < len(powers); i++ {
-		powers[i] = 10 * powers[i-1]
-	}
-	return powers
-}()
-
-// A smallDecimal is the value n × 10^-scale, where n fits in 64 bits. Most values do, and so need no math/big.
-type smallDecimal struct {
-	n     int64
-	scale int
-}
-
-func toSmall(x string) (s smallDecimal, ok bool) {
-	if len(x) > 2*smallDigits || !IsFinite(x) {
-		return s, false
-	}
-	for i := range len(x) {
-		switch c := x[i]; {
-		case c == '.':
-			s.scale = len(x) - i - 1
-		case s.n >= tens[smallDigits-1]:
-			return s, false
-		case c != '-':
-			s.n = s.n*10 + int64(c-'0')
-		}
-	}
-	if x[0] == '-' {
-		s.n = -s.n
-	}
-	return s, true
-}
-
-func toSmalls(x, y string) (a, b smallDecimal, ok bool) {
-	if a, ok = toSmall(x); ok {
-		b, ok = toSmall(y)
-	}
-	return a, b, ok
-}
-
-func (s smallDecimal) abs() uint64 { return uint64(max(s.n, -s.n)) }
-
-// rescaled returns n for a scale that is at least s.scale. ok is false if that has too many digits.
-func (s smallDecimal) rescaled(scale int) (n int64, ok bool) {
-	shift := scale - s.scale
-	if shift > smallDigits || s.abs() >= uint64(tens[smallDigits-shift]) {
-		return 0, false
-	}
-	return s.n * tens[shift], true
-}
-
-// aligned returns the unscaled values of x and y at their common scale. ok is false unless both fit a smallDecimal.
-func aligned(x, y string) (m, n int64, scale int, ok bool) {
-	a, b, ok := toSmalls(x, y)
-	scale = max(a.scale, b.scale)
-	m, aFits := a.rescaled(scale)
-	n, bFits := b.rescaled(scale)
-	return m, n, scale, ok && aFits && bFits
-}
-
-func (s smallDecimal) text() (string, error) {
-	var buf [20]byte
-	return compose(s.n < 0, strconv.AppendUint(buf[:0], s.abs(), 10), s.scale)
-}
-
-func (s smallDecimal) mul(t smallDecimal) (string, error) {
-	var buf [2 * smallDigits]byte
-	hi, lo := bits.Mul64(s.abs(), t.abs())
-	hi, lo = bits.Div64(hi, lo, uint64(tens[smallDigits]))
-	digits := appendPadded(strconv.AppendUint(buf[:0], hi, 10), lo, smallDigits)
-	return compose(s.n < 0 != (t.n < 0), digits, s.scale+t.scale)
-}
-
-// div divides s by t with long division, up to 18 digits at a time. scale is at least s.scale.
-func (s smallDecimal) div(t smallDecimal, scale int) (string, error) {
-	var buf [80]byte
-	divisor := t.abs()
-	digits := strconv.AppendUint(append(buf[:0], '0'), s.abs()/divisor, 10)
-	rest := s.abs() % divisor
-	for left := scale - s.scale + t.scale; left > 0; left -= smallDigits {
-		step := min(left, smallDigits)
-		hi, lo := bits.Mul64(rest, uint64(tens[step]))
-		lo, rest = bits.Div64(hi, lo, divisor)
-		digits = appendPadded(digits, lo, step)
-	}
-	if 2*rest >= divisor {
-		increment(digits)
-	}
-	return compose(s.n < 0 != (t.n < 0), digits, scale)
-}
-
-func appendPadded(dst []byte, n uint64, width int) []byte {
-	var buf [20]byte
-	digits := strconv.AppendUint(buf[:0], n, 10)
-	return append(appendZeros(dst, width-len(digits)), digits...)
-}
+import "math/big"
 
 // increment adds one to digits that start with a zero.
 func increment(digits []byte) {
@@ -123,8 +18,10 @@ type bigDecimal struct {
 }
 
 func toBig(x string) bigDecimal {
-	if s, ok := toSmall(x); ok {
-		return s.big()
+	if s, ok := ShortOf(x); ok {
+		if n, ok := s.Word(); ok {
+			return bigDecimal{big.NewInt(n), int(s.scale)}
+		}
 	}
 	negative, whole, fraction := split(x)
 	n, _ := new(big.Int).SetString(whole+fraction, 10)
@@ -134,11 +31,11 @@ func toBig(x string) bigDecimal {
 	return bigDecimal{n, len(fraction)}
 }
 
-func (s smallDecimal) big() bigDecimal { return bigDecimal{big.NewInt(s.n), s.scale} }
+func bigInteger(n int64) bigDecimal { return bigDecimal{n: big.NewInt(n)} }
 
 func pow10(n int) *big.Int {
-	if n < len(tens) {
-		return big.NewInt(tens[n])
+	if n <= wordDigits {
+		return new(big.Int).SetUint64(tens[n].low)
 	}
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
 }

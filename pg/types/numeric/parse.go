@@ -11,9 +11,17 @@ import (
 // Space is the white space that may surround a number.
 const Space = " \t\n\r\v\f"
 
+// TrimSpace takes Space off both ends.
+func TrimSpace(text string) string {
+	if text != "" && text[0] > ' ' && text[len(text)-1] > ' ' {
+		return text
+	}
+	return strings.Trim(text, Space)
+}
+
 // Parse reads any form that PostgreSQL 17 does: exponents, underscores, and integers in base 2, 8 or 16.
 func Parse(text string) (string, error) {
-	trimmed := strings.Trim(text, Space)
+	trimmed := TrimSpace(text)
 	s, negative := CutSign(trimmed)
 	switch {
 	case strings.EqualFold(trimmed, NaN):

@@ -33,8 +33,10 @@ func Sqrt(x string) (string, error) {
 	case !IsFinite(x):
 		return x, nil
 	}
-	return toBig(x).sqrt(resultScale(weight(x)*groupDigits/2+1, x)).text()
+	return toBig(x).sqrt(rootScale(weight(x), Scale(x))).text()
 }
+
+func rootScale(weight, scale int) int { return scaleFor(weight*groupDigits/2+1, scale) }
 
 // Exp gives e to the power of x.
 func Exp(x string) (string, error) {
@@ -46,6 +48,11 @@ func Exp(x string) (string, error) {
 	}
 	// Out of range, the estimate is an infinity, which serves as well.
 	estimate, _ := strconv.ParseFloat(x, 64)
+	if exponent, ok := roughValue(x); ok {
+		if power := roughExp(exponent, estimate, x); power != "" {
+			return power, nil
+		}
+	}
 	return exponential(estimate, func(digits int) *big.Float { return toBig(x).real(precisionFor(digits)) }, x)
 }
 
@@ -89,6 +96,11 @@ func Ln(x string) (string, error) {
 	}
 	magnitude := lnMagnitude(x)
 	scale := resultScale(magnitude, x)
+	if ln, ok := roughLn(x); ok {
+		if text := roughText(ln, scale); text != "" {
+			return text, nil
+		}
+	}
 	return fromReal(lnReal(x, scale+magnitude), scale).text()
 }
 
@@ -108,6 +120,12 @@ func Log(base, x string) (string, error) {
 	}
 	magnitude := lnMagnitude(x) - lnMagnitude(base)
 	scale := resultScale(magnitude, base, x)
+	dividend, hasDividend := roughLn(x)
+	if divisor, ok := roughLn(base); ok && hasDividend {
+		if text := roughText(dividend.Div(divisor), scale); text != "" {
+			return text, nil
+		}
+	}
 	ln := lnReal(x, scale+magnitude)
 	return fromReal(ln.Quo(ln, lnReal(base, scale+magnitude)), scale).text()
 }
@@ -153,6 +171,9 @@ func powerSpecial(x, y string, odd bool) string {
 }
 
 func realPower(x, y string) (string, error) {
+	if power := roughPower(x, y); power != "" {
+		return power, nil
+	}
 	// PostgreSQL sizes the result from eight digits of the logarithm.
 	roughScale := max(8-lnMagnitude(x), 0)
 	exponent := toBig(y)
@@ -177,8 +198,11 @@ func integerPower(x string, n int64, y string) (string, error) {
 		return compose(false, nil, maxResultScale)
 	}
 	scale := resultScale(int(magnitude), x, y)
+	if power, ok := shortPower(x, n, scale); ok {
+		return power.String(), nil
+	}
 	bits := int(precisionFor(scale + int(magnitude)))
-	one := smallDecimal{n: 1}.big()
+	one := bigInteger(1)
 	result, square := one, toBig(x)
 	for left := max(n, -n); left > 0; left >>= 1 {
 		if left&1 == 1 {
@@ -194,10 +218,23 @@ func integerPower(x string, n int64, y string) (string, error) {
 	return result.round(scale).text()
 }
 
+// shortPower multiplies exactly, and then rounds.
+func shortPower(x string, n int64, scale int) (power Short, ok bool) {
+	base, ok := ShortOf(x)
+	if n < 1 || n > shortDigits {
+		return power, false
+	}
+	for power = base; n > 1 && ok; n-- {
+		power, ok = power.Mul(base)
+	}
+	power, fits := power.Round(scale)
+	return power, ok && fits
+}
+
 // log10 is right to the last bit at and near powers of ten, which math.Log10 is not.
 func log10(n int64) float64 {
 	nearest := math.Round(math.Log10(float64(n)))
-	power := tens[int(nearest)]
+	power := powersOfTen[int(nearest)]
 	return nearest + math.Log1p(float64(n-power)/float64(power))/math.Ln10
 }
 

@@ -1,33 +1,35 @@
 package numeric
 
 import (
+	"bytes"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pgweave/pgweave/pg/sqlerr"
 )
 
 // Round gives x with so many digits after the point, a half going away from zero. The scale may be negative.
 func Round(x string, scale int) (string, error) {
-	return rescale(x, scale, func(_ bool, dropped []byte) bool { return dropped[0] >= '5' })
+	return rescale(x, scale, func(_ bool, first byte, _ bool) bool { return first >= '5' })
 }
 
 // Trunc is Round toward zero.
 func Trunc(x string, scale int) (string, error) {
-	return rescale(x, scale, func(bool, []byte) bool { return false })
+	return rescale(x, scale, func(bool, byte, bool) bool { return false })
 }
 
 // Ceil rounds up to an integer.
 func Ceil(x string) (string, error) {
-	return rescale(x, 0, func(negative bool, dropped []byte) bool { return !negative && Sign(string(dropped)) != 0 })
+	return rescale(x, 0, func(negative bool, _ byte, isExact bool) bool { return !negative && !isExact })
 }
 
 // Floor rounds down to an integer.
 func Floor(x string) (string, error) {
-	return rescale(x, 0, func(negative bool, dropped []byte) bool { return negative && Sign(string(dropped)) != 0 })
+	return rescale(x, 0, func(negative bool, _ byte, isExact bool) bool { return negative && !isExact })
 }
 
-func rescale(x string, scale int, awayFromZero func(negative bool, dropped []byte) bool) (string, error) {
+// rescale tells awayFromZero the first digit that it drops, and whether all of those are zeros.
+func rescale(x string, scale int, awayFromZero func(negative bool, first byte, isExact bool) bool) (string, error) {
 	negative, whole, fraction := split(x)
 	scale = min(scale, maxScale)
 	switch {
@@ -38,9 +40,10 @@ func rescale(x string, scale int, awayFromZero func(negative bool, dropped []byt
 	}
 	// The leading zero takes a carry.
 	keep := 1 + len(whole) + scale
-	digits := append(append(append(make([]byte, 0, max(keep, len(x)+1)), '0'), whole...), fraction...)
+	var buf [64]byte
+	digits := append(append(append(slices.Grow(buf[:0], max(keep, len(x)+1)), '0'), whole...), fraction...)
 	digits = appendZeros(digits, keep-len(digits))
-	if keep < len(digits) && awayFromZero(negative, digits[keep:]) {
+	if keep < len(digits) && awayFromZero(negative, digits[keep], len(bytes.TrimLeft(digits[keep:], "0")) == 0) {
 		increment(digits[:keep])
 	}
 	return compose(negative, digits[:keep], scale)
@@ -79,11 +82,13 @@ func ToInt(x string) (n int64, ok bool) {
 
 // FromFloat keeps so many significant digits of f, as a cast does: 15 of a double precision, 6 of a real.
 func FromFloat(f float64, digits int) string {
-	text := strconv.FormatFloat(f, 'e', digits-1, 64)
-	if mantissa, exponent, ok := strings.Cut(text, "e"); ok {
-		text = TrimScale(mantissa) + "e" + exponent
+	var buf [32]byte
+	text := strconv.AppendFloat(buf[:0], f, 'e', digits-1, 64)
+	if at := bytes.IndexByte(text, 'e'); at >= 0 {
+		mantissa := bytes.TrimSuffix(bytes.TrimRight(text[:at], "0"), []byte("."))
+		text = append(mantissa, text[at:]...)
 	}
 	// Every float is well within a numeric's range.
-	x, _ := Parse(text)
+	x, _ := Parse(string(text))
 	return x
 }

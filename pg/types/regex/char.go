@@ -278,6 +278,11 @@ var assertions = []struct {
 	{`\Y`, func(text string, at int) bool { return wordBefore(text, at) == wordAfter(text, at) }, nil},
 }
 
+// isAnchor reports whether an assertion holds only at an end of the text, unless it looks for lines.
+func isAnchor(token string) bool {
+	return token == "^" || token == "$" || token == `\A` || token == `\Z`
+}
+
 func atStart(_ string, at int) bool        { return at == 0 }
 func atEnd(text string, at int) bool       { return at == len(text) }
 func atWordStart(text string, at int) bool { return !wordBefore(text, at) && wordAfter(text, at) }

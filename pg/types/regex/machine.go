@@ -19,6 +19,10 @@ type machine struct {
 	// work counts the steps since the context was last looked at.
 	work  int
 	spare []*threadSet
+
+	// texts counts those that matchByDFA was asked about.
+	texts int
+	dfa   dfa
 }
 
 // A thread is one path through the automaton: the state at which it waits for a character, and where its match starts.
@@ -111,7 +115,8 @@ func (m *machine) matchesLookaround(look *lookaround, at int) bool {
 }
 
 // ends lists, in rising order, the places up to limit where a match of t from start can end.
-func (m *machine) ends(t *part, start, limit int) (ends []int) {
+func (m *machine) ends(t *part, start, limit int) []int {
+	ends := make([]int, 0, 8)
 	r := m.begin(start, t.exit)
 	defer r.end()
 	for r.reach(t.entry, 0); ; r.step(false, 0) {

@@ -149,7 +149,7 @@ func (p *parser) constraint() *expr {
 			if p.newlineAnchors && a.inLines != nil {
 				return &expr{op: opAssert, holds: a.inLines}
 			}
-			return &expr{op: opAssert, holds: a.holds}
+			return &expr{op: opAssert, holds: a.holds, isAnchor: isAnchor(a.token)}
 		}
 	}
 	for _, opener := range [...]string{"(?=", "(?!", "(?<=", "(?<!"} {

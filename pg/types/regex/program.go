@@ -10,6 +10,8 @@ type program struct {
 	states []state
 	// firstBytes has the bytes that a match can start with; all of them, if it can be empty.
 	firstBytes [256]bool
+	// looksAround is set if some state tests the text around a place.
+	looksAround bool
 }
 
 // A state with a set consumes one character of that set. Any other leads to next and to other without consuming one, if
@@ -89,10 +91,12 @@ func (p *program) addExpr(e *expr, next int, how compileMode) int {
 		}
 		return next
 	case e.op == opLook && !how.loose:
+		p.looksAround = true
 		look := &lookaround{exit: p.fork(nowhere, nowhere), behind: e.behind, negated: e.negated}
 		look.entry = p.addExpr(e.subs[0], look.exit, compileMode{backward: e.behind})
 		return p.add(state{look: look, next: next, other: nowhere})
 	case e.op == opAssert && !how.loose:
+		p.looksAround = p.looksAround || !e.isAnchor
 		return p.add(state{holds: e.holds, next: next, other: nowhere})
 	}
 	// Even an empty expression adds a state, so that maxStates also limits the work for (((){255}){255}){255}.

@@ -73,19 +73,17 @@ type cacheKey struct {
 }
 
 var cache struct {
-	sync.RWMutex
-	compiled map[cacheKey]*Regexp
-	weight   int
+	// compiled has a *Regexp for each cacheKey. Threads read it for every row, and so without a lock.
+	compiled   sync.Map
+	sync.Mutex // guards weight
+	weight     int
 }
 
 // Compile reads a pattern, or finds it among those read lately.
 func Compile(pattern string, flags Flags) (*Regexp, error) {
 	const leastWeight, maxWeight = 256, 2 * maxStates
-	cache.RLock()
-	re := cache.compiled[cacheKey{pattern, flags}]
-	cache.RUnlock()
-	if re != nil {
-		return re, nil
+	if re, ok := cache.compiled.Load(cacheKey{pattern, flags}); ok {
+		return re.(*Regexp), nil
 	}
 	pattern = strings.Clone(pattern)
 	re, err := compile(pattern, flags)
@@ -97,10 +95,11 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	defer cache.Unlock()
 	// A full cache is emptied. That costs a few compilations, whereas LRU eviction would need a write on every hit.
 	cache.weight += weight
-	if cache.compiled == nil || cache.weight > maxWeight {
-		cache.compiled, cache.weight = map[cacheKey]*Regexp{}, weight
+	if cache.weight > maxWeight {
+		cache.compiled.Clear()
+		cache.weight = weight
 	}
-	cache.compiled[cacheKey{pattern, flags}] = re
+	cache.compiled.Store(cacheKey{pattern, flags}, re)
 	return re, nil
 }
 
@@ -132,6 +131,9 @@ func (re *Regexp) Matches(ctx context.Context, text string) (bool, error) {
 	}
 	m := re.start(ctx, text)
 	defer re.finish(m)
+	if step := m.matchByDFA(re.root); step != untried {
+		return step == matched, m.err
+	}
 	found := m.search(re.root, 0, anyMatch) != noSpan
 	return found, m.err
 }

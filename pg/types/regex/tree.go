@@ -4,9 +4,10 @@ package regex
 type expr struct {
 	op   exprOp
 	subs []*expr
-	// set is for opChar, holds for opAssert, min and max for opRepeat, and the rest for opLook.
+	// set is for opChar, holds and isAnchor for opAssert, min and max for opRepeat, and the rest for opLook.
 	set             *charSet
 	holds           assertion
+	isAnchor        bool
 	min, max        int
 	behind, negated bool
 }

@@ -101,6 +101,9 @@ func (r *evaluator) member(n *jsonpath.Node, it Item, out *sequence) error {
 			return r.follow(n.Next, value, out)
 		}
 	}
+	if r.ignoreStructuralErrors {
+		return nil // without making the message
+	}
 	return r.structuralError(sqlerr.JSONMemberNotFound, `JSON object does not contain key "`+n.Text+`"`)
 }
 

@@ -2,7 +2,6 @@
 package patheval
 
 import (
-	"cmp"
 	"errors"
 	"iter"
 
@@ -162,7 +161,10 @@ func (s *sequence) add(env *fn.Env, it Item) error {
 	if it.origin == nil || it.origin.id > 0 {
 		s.bytes += len(it.Doc) // It may have been made for this sequence.
 	}
-	return cmp.Or(env.Context.Err(), env.MakeRoom(s.bytes))
+	if err := env.Context.Err(); err != nil {
+		return err
+	}
+	return env.MakeRoom(s.bytes)
 }
 
 func (r *evaluator) collect(n *jsonpath.Node, it Item) ([]Item, error) {

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgweave/pgweave/pg/sqlerr"
+	"github.com/pgweave/pgweave/pg/types/recent"
 )
 
 // keywords lists the template patterns. Each comes before any that is a prefix of it, so that SG is tried before S. All
@@ -44,7 +45,18 @@ type picture struct {
 	anchored, minus, plus, brackets bool
 }
 
+var pictures = recent.Cache[*picture]{Read: readPicture, MaxLength: 256}
+
+// parse gives a picture whose fields, but not its items, the caller may change.
 func parse(pattern string) (*picture, error) {
+	shared, err := pictures.Get(pattern)
+	if err != nil {
+		return nil, err
+	}
+	return new(*shared), nil
+}
+
+func readPicture(pattern string) (*picture, error) {
 	p := &picture{}
 	quoted := false
 	for rest := pattern; rest != ""; {

@@ -36,10 +36,10 @@ func toParts(f *big.Float) (parts [3]float64) {
 }
 
 // reduce returns rest and quarters such that x = rest + quarters × π/2, modulo 2π, with |rest| at most π/4.
-func reduce(x float64) (rest wide, quarters int) {
+func reduce(x float64) (rest Wide, quarters int) {
 	if math.Abs(x) < 1e9 {
 		count := math.Round(x / (math.Pi / 2))
-		rest = wide{hi: x}
+		rest = Wide{hi: x}
 		for _, part := range halfPiParts() {
 			rest = rest.sub(exactProduct(count, part))
 		}
@@ -48,18 +48,18 @@ func reduce(x float64) (rest wide, quarters int) {
 	f := new(big.Float).SetPrec(piBits).Quo(big.NewFloat(x), halfPi())
 	count, _ := new(big.Float).Add(f, big.NewFloat(math.Copysign(0.5, x))).Int(nil)
 	parts := toParts(f.Mul(f.Sub(f, new(big.Float).SetInt(count)), halfPi()))
-	return wide{parts[0], parts[1]}, int(count.And(count, big.NewInt(3)).Int64())
+	return Wide{parts[0], parts[1]}, int(count.And(count, big.NewInt(3)).Int64())
 }
 
 // sine gives the sine of x plus so many quarter turns, where x is at most an eighth of a turn.
-func sine(x wide, quarters int) wide {
+func sine(x Wide, quarters int) Wide {
 	if quarters&2 != 0 {
 		return sine(x, quarters&1).neg()
 	}
 	if quarters&1 != 0 {
-		return series(x.mul(x).neg(), 0, 2, 26)
+		return series(x.Mul(x).neg(), 0, 2, 26)
 	}
-	return series(x.mul(x).neg(), 1, 2, 27).mul(x)
+	return series(x.Mul(x).neg(), 1, 2, 27).Mul(x)
 }
 
 // Sin gives the sine.
@@ -85,18 +85,18 @@ func Tan(x float64) float64 {
 		return math.Tan(x)
 	}
 	rest, quarters := reduce(x)
-	return sine(rest, quarters).div(sine(rest, quarters+1)).hi
+	return sine(rest, quarters).Div(sine(rest, quarters+1)).hi
 }
 
 // angle refines math.Atan2(y, x). It rotates the point back by that first guess, and adds the small angle that remains.
-func angle(y, x wide) float64 {
+func angle(y, x Wide) float64 {
 	guess := math.Atan2(y.hi, x.hi)
 	if !isOrdinary(guess) {
 		return guess
 	}
 	rest, quarters := reduce(guess)
 	sin, cos := sine(rest, quarters), sine(rest, quarters+1)
-	return guess + y.mul(cos).sub(x.mul(sin)).hi/(x.hi*cos.hi+y.hi*sin.hi)
+	return guess + y.Mul(cos).sub(x.Mul(sin)).hi/(x.hi*cos.hi+y.hi*sin.hi)
 }
 
 // Atan2 gives the angle of the point (x, y).
@@ -108,17 +108,17 @@ func Atan2(y, x float64) float64 {
 		return slope
 	}
 	_, twos := math.Frexp(max(math.Abs(x), math.Abs(y)))
-	return angle(wide{hi: math.Ldexp(y, -twos)}, wide{hi: math.Ldexp(x, -twos)})
+	return angle(Wide{hi: math.Ldexp(y, -twos)}, Wide{hi: math.Ldexp(x, -twos)})
 }
 
 // Atan gives the inverse of Tan.
 func Atan(x float64) float64 { return Atan2(x, 1) }
 
 // otherLeg gives the root of 1 - x².
-func otherLeg(x float64) wide { return one.sub(exactProduct(x, x)).sqrt() }
+func otherLeg(x float64) Wide { return one.sub(exactProduct(x, x)).sqrt() }
 
 // Asin gives the inverse of Sin.
-func Asin(x float64) float64 { return angle(wide{hi: x}, otherLeg(x)) }
+func Asin(x float64) float64 { return angle(Wide{hi: x}, otherLeg(x)) }
 
 // Acos gives the inverse of Cos.
-func Acos(x float64) float64 { return angle(otherLeg(x), wide{hi: x}) }
+func Acos(x float64) float64 { return angle(otherLeg(x), Wide{hi: x}) }

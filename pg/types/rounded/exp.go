@@ -3,47 +3,61 @@ package rounded
 import "math"
 
 // ln2 is computed from Go's untyped constant, which is exact enough to give the part that the first float leaves out.
-var ln2 = wide{0x1.62e42fefa39efp-1, math.Ln2 - 0x1.62e42fefa39efp-1}
+var ln2 = Wide{0x1.62e42fefa39efp-1, math.Ln2 - 0x1.62e42fefa39efp-1}
 
 // expm1 gives e^x - 1 for an x of at most about a third.
-func expm1(x wide) wide {
+func expm1(x Wide) Wide {
 	const halvings = 3
 	x = x.times(1.0 / (1 << halvings))
-	y := series(x, 1, 1, 14).mul(x)
+	y := series(x, 1, 1, 14).Mul(x)
 	for range halvings {
-		y = y.mul(y.add(wide{hi: 2}))
+		y = y.Mul(y.add(Wide{hi: 2}))
 	}
 	return y
 }
 
-func exp(x wide) float64 {
+// expInParts gives e^x as y × 2^twos.
+func expInParts(x Wide) (y Wide, twos float64) {
+	twos = math.Round(x.hi / math.Ln2)
+	return expm1(x.sub(ln2.times(twos))).add(one), twos
+}
+
+// Exp gives e^a, which must be far from the limits of a float, to about 25 digits.
+func (a Wide) Exp() Wide {
+	y, twos := expInParts(a)
+	return y.times(math.Ldexp(1, int(twos)))
+}
+
+// Ln gives the logarithm of a positive number, to about 25 digits.
+func (a Wide) Ln() Wide { return ln(a.hi).add(Wide{hi: a.lo / a.hi}) }
+
+func exp(x Wide) float64 {
 	const beyondRange, leastNormal, leastExponent = 750, -1022, -1074
 	if math.IsNaN(x.hi) || math.Abs(x.hi) > beyondRange {
 		return math.Exp(x.hi)
 	}
-	twos := math.Round(x.hi / math.Ln2)
-	y := expm1(x.sub(ln2.times(twos))).add(one)
+	y, twos := expInParts(x)
 	if twos > leastNormal || twos == leastNormal && y.hi >= 1 {
 		return math.Ldexp(y.hi, int(twos))
 	}
 	// A subnormal has fewer bits, and must be rounded to them in one step.
 	y = y.times(math.Ldexp(1, int(twos)-leastExponent))
 	units := math.RoundToEven(y.hi)
-	return math.Ldexp(units+math.RoundToEven(y.sub(wide{hi: units}).hi), leastExponent)
+	return math.Ldexp(units+math.RoundToEven(y.sub(Wide{hi: units}).hi), leastExponent)
 }
 
 // Exp gives e^x.
-func Exp(x float64) float64 { return exp(wide{hi: x}) }
+func Exp(x float64) float64 { return exp(Wide{hi: x}) }
 
 // ln corrects math.Log with one step of Newton's method.
-func ln(x float64) wide {
+func ln(x float64) Wide {
 	m, twos := math.Frexp(x)
 	if m < math.Sqrt2/2 {
 		m, twos = 2*m, twos-1
 	}
 	guess := math.Log(m)
-	correction := expm1(wide{hi: -guess}).times(m).add(wide{hi: m - 1})
-	return correction.add(wide{hi: guess}).add(ln2.times(float64(twos)))
+	correction := expm1(Wide{hi: -guess}).times(m).add(Wide{hi: m - 1})
+	return correction.add(Wide{hi: guess}).add(ln2.times(float64(twos)))
 }
 
 // Log gives the natural logarithm.
@@ -96,6 +110,6 @@ func Cbrt(x float64) float64 {
 	_, twos := math.Frexp(x)
 	m := math.Ldexp(x, -twos/3*3)
 	root := math.Cbrt(m)
-	excess := exactProduct(root, root).times(root).sub(wide{hi: m})
+	excess := exactProduct(root, root).times(root).sub(Wide{hi: m})
 	return math.Ldexp(root-excess.hi/(3*root*root), twos/3)
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/pgweave/pgweave/pg/builtin/numberfn/rounded"
+	"github.com/pgweave/pgweave/pg/types/rounded"
 )
 
 // The expected values in this file are PostgreSQL 17's, on glibc.
