@@ -18,8 +18,8 @@ type activity struct {
 }
 
 func (a *activity) enter(ctx context.Context) {
-	a.change(ctx, func() { a.isIn = true })
 	computing.Add(1)
+	a.change(ctx, func() { a.isIn = true })
 }
 
 func (a *activity) leave(ctx context.Context) {
@@ -32,12 +32,13 @@ func (a *activity) wait(ctx context.Context, block func()) {
 	computing.Add(-1)
 	a.change(ctx, func() { a.waiting++ })
 	block()
+	// A thread that pauses for a short statement leaves its core to that, and not to a helper.
+	computing.Add(1)
 	if !a.change(ctx, func() { a.waiting-- }) {
 		// Another thread still waits, but this one goes on, and needs the turn too.
 		a.worker.BeginWork(ctx)
 		a.worker.EndWork()
 	}
-	computing.Add(1)
 }
 
 // change edits the fields, and reports whether the statement now computes.
