@@ -287,3 +287,12 @@ type DropDetector interface {
 type Pinger interface {
 	Ping(ctx context.Context) error
 }
+
+// A Witness is a Conn that can tell a slow statement on another connection from a lost one. The pool asks when a connection that it
+// did not ping gives no answer.
+type Witness interface {
+	// HasLost reports whether the server is doing nothing for another connection of the source, which is waiting for it.
+	HasLost(ctx context.Context, other Witness) bool
+	// Cut breaks the connection, and so ends the call that another goroutine is making on it.
+	Cut()
+}

@@ -186,14 +186,21 @@ func (t *Transaction) begin(ctx context.Context, p *pin, source *registry.Source
 		}
 		var writer connectors.Writer
 		begin := func() { writer, err = t.beginOn(ctx, lease.Conn, source, h) }
-		if !callSource(ctx, begin, lease.Discard) {
+		mayTryAgain := tries < mostConnections
+		silence := lease.WatchForSilence(func() bool { return mayTryAgain })
+		hasReturned := callSource(ctx, begin, lease.Discard)
+		wasCut := silence.End()
+		if !hasReturned {
 			return ctx.Err()
+		} else if wasCut {
+			lease.Discard()
+			continue
 		}
 		if err == nil {
 			p.lease, p.writer = lease, writer
 			return nil
 		}
-		if lease.Release(); tries == mostConnections || !lease.HadDied(err) {
+		if lease.Release(); !mayTryAgain || !lease.HadDied(err) {
 			return source.WrapError(err)
 		}
 	}

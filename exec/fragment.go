@@ -73,8 +73,12 @@ func (f *fragment) send(n plan.Node, sql string) (*stream, error) {
 		if err != nil {
 			return nil, err
 		}
+		mayTryAgain := tries < mostConnections
+		silence := lease.WatchForSilence(func() bool { return mayTryAgain && f.mayResend(n) })
 		s, err := f.sendOn(lease, release, shipped, n, sql)
-		if tries == mostConnections || !lease.HadDied(err) || !f.mayResend(n) {
+		if wasCut := silence.End(); wasCut && err == nil {
+			_ = s.Close() // it reports nothing
+		} else if !mayTryAgain || !wasCut && (!lease.HadDied(err) || !f.mayResend(n)) || f.ctx.Err() != nil {
 			return s, err
 		}
 	}

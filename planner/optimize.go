@@ -62,6 +62,7 @@ func Optimize(q *plan.Query, o Options) (*Plan, error) {
 
 func optimize(q *plan.Query, o Options) (*Plan, error) {
 	columns, model := new(q.Columns), cost.New()
+	model.Until = o.Env.Context
 	p := &Plan{
 		options:  o,
 		rewriter: &rules.Rewriter{Env: o.Env, Params: o.Params, Columns: columns, Model: model, Observer: o.Observer},

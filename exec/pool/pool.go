@@ -98,6 +98,9 @@ type Lease struct {
 	released atomic.Bool
 	// reused is when the connection was taken from among the idle ones, or zero for a new one.
 	reused time.Time
+	// wasPinged is set if it then had to answer a ping. wasWatched is set from its first statement on.
+	wasPinged  bool
+	wasWatched atomic.Bool
 	// wasBroken is set by Release.
 	wasBroken atomic.Bool
 }
@@ -275,6 +278,7 @@ func (p *Pool) fill(ctx context.Context, l *Lease) (err error) {
 			return err
 		}
 		if !silent && !idle.conn.Broken() {
+			l.wasPinged = p.needsPing(idle)
 			if silent = !p.answers(ctx, idle); !silent {
 				l.Conn, l.reused = idle.conn, time.Now()
 				return nil

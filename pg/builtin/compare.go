@@ -26,7 +26,7 @@ func comparison(f *Func) fn.Def {
 	}
 	holds := comparisons[f.Name]
 	d := fn.Def{Safe: true, Eval: func(c *fn.Call, args []types.Value) (types.Value, error) {
-		return types.NewBool(holds(types.Compare(c.Args[0], args[0], args[1]))), nil
+		return types.NewBool(holds(c.Compare(c.Args[0], args[0], args[1]))), nil
 	}}
 	if left == types.Numeric {
 		d.Short = fn.Always(func(a, b numeric.Short) (numeric.Short, bool) {

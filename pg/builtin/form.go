@@ -134,7 +134,7 @@ func extreme(sign int) fn.Eval {
 	return func(c *fn.Call, args []types.Value) (types.Value, error) {
 		best := types.Null
 		for _, v := range args {
-			if !v.IsNull() && (best.IsNull() || sign*types.Compare(c.Result, v, best) > 0) {
+			if !v.IsNull() && (best.IsNull() || sign*c.Compare(c.Result, v, best) > 0) {
 				best = v
 			}
 		}

@@ -22,7 +22,7 @@ func init() {
 		parseBinary:  parseArrayBinary,
 		appendText:   appendArrayText,
 		appendBinary: appendArrayBinary,
-		appendKey:    appendArrayKey,
+		appendKey:    unstopped.appendArrayKey,
 		conform:      conformArray,
 	}
 }
@@ -72,7 +72,9 @@ const (
 	nullMember
 )
 
-func appendMemberKey(dst []byte, t Type, v Value) []byte {
+func appendMemberKey(dst []byte, t Type, v Value) []byte { return unstopped.appendMemberKey(dst, t, v) }
+
+func (s *Settings) appendMemberKey(dst []byte, t Type, v Value) []byte {
 	if v.IsNull() {
 		return append(dst, nullMember)
 	}
@@ -81,14 +83,17 @@ func appendMemberKey(dst []byte, t Type, v Value) []byte {
 		// its text.
 		t = Text.Type()
 	}
-	return AppendKey(append(dst, valueMember), t, v)
+	return s.AppendKey(append(dst, valueMember), t, v)
 }
 
 // appendArrayKey orders by the elements first, and by the shape only among arrays of equal elements.
-func appendArrayKey(dst []byte, t Type, v Value) []byte {
+func (s *Settings) appendArrayKey(dst []byte, t Type, v Value) []byte {
 	elemType := t.Elem()
 	for elem := range v.Elements {
-		dst = appendMemberKey(dst, elemType, elem)
+		if s.Stopped() != nil {
+			break
+		}
+		dst = s.appendMemberKey(dst, elemType, elem)
 	}
 	return appendShapeKey(append(dst, endOfMembers), v.Dims())
 }

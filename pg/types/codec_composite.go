@@ -12,7 +12,7 @@ var composite = &codec{}
 func init() {
 	*composite = codec{
 		parse: parseComposite, parseBinary: parseCompositeBinary,
-		appendText: appendRecordText, appendBinary: appendRecordBinary, appendKey: appendRecordKey,
+		appendText: appendRecordText, appendBinary: appendRecordBinary, appendKey: unstopped.appendRecordKey,
 	}
 }
 

@@ -27,7 +27,7 @@ func init() {
 		parseBinary:  parseJSONBBytes,
 		appendText:   asWritten,
 		appendBinary: func(dst []byte, _ Type, v Value) []byte { return append(append(dst, jsonbVersion), v.str...) },
-		appendKey:    appendJSONBKey,
+		appendKey:    unstopped.appendJSONBKey,
 	}
 }
 
@@ -46,19 +46,22 @@ func parseJSONBBytes(t Type, b []byte) (Value, error) {
 	return parseJSONBytes(t, b[1:])
 }
 
-func appendJSONBKey(dst []byte, _ Type, v Value) []byte {
+func (s *Settings) appendJSONBKey(dst []byte, _ Type, v Value) []byte {
 	// PostgreSQL sorts an empty array below the scalars, but only at the top level.
 	if v.str == "[]" {
 		return append(dst, 0)
 	}
-	return appendDocKey(dst, jsonb.Doc(v.str))
+	return s.appendDocKey(dst, jsonb.Doc(v.str))
 }
 
 // appendDocKey writes each value's kind. After it comes a scalar's key, or a container's length and its parts.
-func appendDocKey(dst []byte, d jsonb.Doc) []byte {
+func (s *Settings) appendDocKey(dst []byte, d jsonb.Doc) []byte {
 	type container struct{ lengthAt, parts int }
 	var open []container
 	for token := range d.Tokens {
+		if s.Stopped() != nil {
+			break
+		}
 		last := len(open) - 1
 		if token.IsCloser() {
 			length := open[last].parts

@@ -23,11 +23,11 @@ func init() {
 				return NewRange(r), err
 			},
 			appendText:   func(dst []byte, _ Type, v Value, s *Settings) []byte { return f.appendRangeText(dst, v.Range(), s) },
-			appendBinary: f.appendRangeBinary, appendKey: f.appendKey,
+			appendBinary: f.appendRangeBinary, appendKey: unstopped.appendRangeKey,
 		}
 		codecs[f.Multirange] = &codec{
 			parse: f.parseMultirange, parseBinary: f.parseMultirangeBinary,
-			appendText: f.appendMultirangeText, appendBinary: f.appendMultirangeBinary, appendKey: f.appendKey,
+			appendText: f.appendMultirangeText, appendBinary: f.appendMultirangeBinary, appendKey: unstopped.appendRangeKey,
 		}
 	}
 }
@@ -177,8 +177,10 @@ func (f RangeFamily) appendBoundText(dst []byte, b Bound, s *Settings) []byte {
 
 func (f RangeFamily) appendMultirangeText(dst []byte, _ Type, v Value, s *Settings) []byte {
 	dst = append(dst, '{')
-	for i, r := range v.Multirange() {
-		if i > 0 {
+	for i, r := range s.Multirange(v) {
+		if s.Stopped() != nil {
+			break
+		} else if i > 0 {
 			dst = append(dst, ',')
 		}
 		dst = f.appendRangeText(dst, r, s)
@@ -261,14 +263,18 @@ func (f RangeFamily) parseMultirangeBinary(_ Type, data []byte) (Value, error) {
 	return NewMultirange(f.Coalesce(ranges, nil)), nil
 }
 
-// appendKey orders a multirange by its members' bounds in turn. An empty range sorts first, as a multirange of no members does.
-func (f RangeFamily) appendKey(dst []byte, _ Type, v Value) []byte {
-	for _, r := range v.Multirange() {
+// appendRangeKey orders a multirange by its members' bounds in turn. An empty range sorts first, as a multirange of no members does.
+func (s *Settings) appendRangeKey(dst []byte, t Type, v Value) []byte {
+	subtype := t.OID.Subtype().Type()
+	for _, r := range s.Multirange(v) {
+		if s.Stopped() != nil {
+			break
+		}
 		dst = append(dst, valueMember)
 		for _, b := range [...]Bound{r.Lower, r.Upper} {
 			dst = append(dst, byte(1+b.infinity()))
 			if !b.Value.IsNull() {
-				dst = append(AppendKey(dst, f.Subtype.Type(), b.Value), byte(1+b.offset()))
+				dst = append(AppendKey(dst, subtype, b.Value), byte(1+b.offset()))
 			}
 		}
 	}

@@ -14,7 +14,7 @@ func init() {
 		parseBinary:  func(Type, []byte) (Value, error) { return Null, errInput },
 		appendText:   appendRecordText,
 		appendBinary: appendRecordBinary,
-		appendKey:    appendRecordKey,
+		appendKey:    unstopped.appendRecordKey,
 	}
 }
 
@@ -50,9 +50,9 @@ func appendRecordBinary(dst []byte, _ Type, v Value) []byte {
 	return dst
 }
 
-func appendRecordKey(dst []byte, _ Type, v Value) []byte {
+func (s *Settings) appendRecordKey(dst []byte, _ Type, v Value) []byte {
 	for _, f := range v.Fields() {
-		dst = appendMemberKey(dst, f.OID.Type(), f.Value)
+		dst = s.appendMemberKey(dst, f.OID.Type(), f.Value)
 	}
 	return append(dst, endOfMembers)
 }

@@ -116,7 +116,7 @@ func vectorCodec() *codec {
 			if t.OID == OIDVector {
 				dst = AppendKey(dst, Int4.Type(), NewInt(int64(len(v.Array().Elems))))
 			}
-			return appendArrayKey(dst, t, v)
+			return unstopped.appendArrayKey(dst, t, v)
 		},
 	}
 }

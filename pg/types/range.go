@@ -184,14 +184,7 @@ func (v Value) Range() Range {
 }
 
 // Multirange lists a multirange's members. It reads a range as the multirange that covers the same values.
-func (v Value) Multirange() (members []Range) {
-	for r := packed(v.str); r != ""; {
-		if member := r.nextRange(); !member.Empty {
-			members = append(members, member)
-		}
-	}
-	return members
-}
+func (v Value) Multirange() []Range { return unstopped.Multirange(v) }
 
 func (r *packed) nextRange() Range {
 	flags := (*r)[0]

@@ -183,6 +183,7 @@ func (p *program) key(o operand) operand {
 	if o.Const != nil && !o.IsNull() {
 		return operand{SQL: blob(types.AppendKey(nil, o.Type, *o.Const)), Type: types.Bytea.Type()}
 	}
+	until := &types.Settings{Until: p.env.Context}
 	return p.scalar([]operand{o}, types.Bytea.Type(), false, func(values []types.Value) (types.Value, error) {
 		if values[0].IsNull() {
 			return types.Null, nil
@@ -191,8 +192,8 @@ func (p *program) key(o operand) operand {
 			return types.Null, err
 		}
 		b := types.NewBuffer()
-		b.Bytes = types.AppendKey(b.Bytes, o.Type, values[0])
-		return types.NewStr(b.Finish()), nil
+		b.Bytes = until.AppendKey(b.Bytes, o.Type, values[0])
+		return types.NewStr(b.Finish()), until.Stopped()
 	})
 }
 

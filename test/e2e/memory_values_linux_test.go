@@ -183,6 +183,45 @@ func TestLongCallsEndWhenCanceled(t *testing.T) {
 	}
 }
 
+// These are cancelled once the server has read their large arguments, and is at the work that follows.
+func TestLongCallsOfKeysEndWhenCanceled(t *testing.T) {
+	if *streamedRows == 0 {
+		t.Skip("it takes long: run `make memory`")
+	}
+	server := serveCapped(t, noSources(t), "", 4096)
+	conn := pgtest.Connect(t, server.DSN())
+	if a := ask(t, conn, "CREATE TEMP TABLE t AS SELECT ('[' || repeat('1,', 40000000) || g || ']')::jsonb AS j FROM generate_series(1, 2) g"); a.Err != nil {
+		t.Fatal(a.Err)
+	}
+	for _, sql := range []string{"SELECT j > '[1]' FROM t", "SELECT jsonb_typeof(j) FROM t ORDER BY j", "SELECT count(DISTINCT ARRAY[j]) FROM t"} {
+		late, err := cancelAtWork(t, server, conn, time.Second, func() error { return ask(t, conn, sql).Err })
+		if t.Logf("%v after the cancel of %s", late, sql); late > time.Second || codeOf(err) != queryCanceled {
+			t.Fatalf("%s gave %v", sql, err)
+		}
+	}
+}
+
+// To show that one long list of values lies within another takes the product of their lengths.
+func TestMatchingOfCachedViewsEndsWhenCanceled(t *testing.T) {
+	t.Parallel()
+	const length = 8000
+	list := func(step int) string {
+		values := make([]string, length)
+		for i := range values {
+			values[i] = fmt.Sprint((length + 1 + step*(i+1)) % (length + 1))
+		}
+		return "SELECT id FROM a.facts WHERE id IN (" + strings.Join(values, ", ") + ")"
+	}
+	sources := map[string]string{"a": harness.PostgresSource("a", newBusyDatabases(t, 10)[0])}
+	server := serveCapped(t, sources, fmt.Sprintf("views: {a.listed: {sql: %q, cache: {refresh: manual, substitute: true}}}\n", list(1)), 256)
+	rows(t, server.Client(t), "REFRESH MATERIALIZED VIEW a.listed")
+	conn := pgtest.Connect(t, server.DSN())
+	late, err := cancelAtWork(t, server, conn, 200*time.Millisecond, func() error { return ask(t, conn, list(-1)).Err })
+	if late > time.Second || codeOf(err) != queryCanceled {
+		t.Errorf("got %v, %v after the cancel", err, late)
+	}
+}
+
 // cancelAtWork cancels a statement once the server has computed for a while, and gives the processor time that it takes from then
 // on. If that passes a second, the server is restarted.
 func cancelAtWork(t *testing.T, server *harness.Server, conn *pgconn.PgConn, after time.Duration, run func() error) (late time.Duration, err error) {

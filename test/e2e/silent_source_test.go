@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/pgtest"
 )
 
 func TestConnectionsThatDiedInThePoolAreReplaced(t *testing.T) {
@@ -24,6 +25,22 @@ func TestConnectionsThatDiedInThePoolAreReplaced(t *testing.T) {
 		wantCode(t, client, "", sql)
 	}
 	wantRows(t, client, "[[1001]]", "SELECT min(id) FROM a.facts")
+}
+
+func TestConnectionsThatWentSilentInThePoolAreReplaced(t *testing.T) {
+	t.Parallel()
+	dsn := newBusyDatabases(t, 100)[0]
+	pgtest.Exec(t, dsn, "CREATE SEQUENCE a.runs; CREATE VIEW a.slow AS SELECT nextval('a.runs') FROM pg_sleep(1.3)")
+	relay := harness.NewRelay(t, dsn)
+	client := serve(t, map[string]string{"a": harness.PostgresSource("a", relay.DSN, "writable: true")}).Client(t)
+	for _, sql := range []string{"SELECT count(*) FROM a.facts", "UPDATE a.facts SET id = id + 1000"} {
+		rows(t, client, busyPoint)
+		relay.SilenceLinks()
+		wantCode(t, client, "", sql)
+	}
+	wantRows(t, client, "[[1001]]", "SELECT min(id) FROM a.facts")
+	// A statement that is merely slow is sent once.
+	wantRows(t, client, "[[1]]", "TABLE a.slow")
 }
 
 // The write reaches the source, whose answer is held up. Its statement ends without that answer, and a rollback still undoes it.

@@ -132,7 +132,7 @@ func TestUnlikeRecordsDoNotCompare(t *testing.T) {
 		{record(a), record(json), sqlerr.DatatypeMismatch},
 		{record(json), record(json), sqlerr.UndefinedFunction},
 	} {
-		if _, err := builtin.BySignature("=(record,record)").Apply(&fn.Call{}, []types.Value{c.left, c.right}); !sqlerr.Is(err, c.want) {
+		if _, err := builtin.BySignature("=(record,record)").Apply(&fn.Call{Env: &fn.Env{}}, []types.Value{c.left, c.right}); !sqlerr.Is(err, c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}

@@ -18,20 +18,20 @@ func recordDefs() []fn.Def {
 
 // recordComparison defines an operator that is true if the comparison's sign is among holds.
 func recordComparison(name string, holds ...int) fn.Def {
-	return fn.Def{Sig: name + "(record,record)", Eval: func(_ *fn.Call, args []types.Value) (types.Value, error) {
-		order, err := compareRecords(args[0].Fields(), args[1].Fields())
+	return fn.Def{Sig: name + "(record,record)", Eval: func(c *fn.Call, args []types.Value) (types.Value, error) {
+		order, err := compareRecords(c, args[0].Fields(), args[1].Fields())
 		return types.NewBool(slices.Contains(holds, min(max(order, -1), 1))), err
 	}}
 }
 
 // compareRecords takes NULL as equal to itself and above all else, unlike a comparison of two ROW constructors.
-func compareRecords(left, right []types.Field) (int, error) {
+func compareRecords(c *fn.Call, left, right []types.Field) (int, error) {
 	for i := range min(len(left), len(right)) {
 		if left[i].OID != right[i].OID {
 			return 0, sqlerr.New(sqlerr.DatatypeMismatch,
 				"cannot compare dissimilar column types %s and %s at record column %d", left[i].OID, right[i].OID, i+1)
 		}
-		if order, err := compareFields(left[i].OID, left[i].Value, right[i].Value); order != 0 || err != nil {
+		if order, err := compareFields(c, left[i].OID, left[i].Value, right[i].Value); order != 0 || err != nil {
 			return order, err
 		}
 	}
@@ -41,7 +41,7 @@ func compareRecords(left, right []types.Field) (int, error) {
 	return 0, nil
 }
 
-func compareFields(t types.OID, a, b types.Value) (int, error) {
+func compareFields(c *fn.Call, t types.OID, a, b types.Value) (int, error) {
 	switch err := checkOrdered(t); {
 	case err != nil || a == b:
 		return 0, err
@@ -50,7 +50,7 @@ func compareFields(t types.OID, a, b types.Value) (int, error) {
 	case b.IsNull():
 		return -1, nil
 	case t.IsRecord():
-		return compareRecords(a.Fields(), b.Fields())
+		return compareRecords(c, a.Fields(), b.Fields())
 	}
-	return types.Compare(t.Type(), a, b), nil
+	return c.Compare(t.Type(), a, b), nil
 }

@@ -36,7 +36,7 @@ func membership(holder int, all bool) fn.Eval {
 			if c.Stopped() != nil {
 				return 0
 			}
-			return types.Compare(t, a, b)
+			return c.Compare(t, a, b)
 		}
 		held := slices.DeleteFunc(args[holder].AppendElements(make([]types.Value, 0, 8)), types.Value.IsNull)
 		slices.SortFunc(held, compare)
@@ -66,7 +66,7 @@ func find(c *fn.Call, a types.Array, wanted types.Value) (places []int, err erro
 		if err := c.Stopped(); err != nil {
 			return nil, err
 		}
-		if elem == wanted || !elem.IsNull() && !wanted.IsNull() && types.Compare(t, elem, wanted) == 0 {
+		if elem == wanted || !elem.IsNull() && !wanted.IsNull() && c.Compare(t, elem, wanted) == 0 {
 			places = append(places, i)
 		}
 	}

@@ -46,8 +46,8 @@ func makeRange(c *fn.Call, args []types.Value) (types.Value, error) {
 	return types.NewRange(r), err
 }
 
-func toMultirange(_ *fn.Call, args []types.Value) types.Value {
-	return types.NewMultirange(args[0].Multirange())
+func toMultirange(c *fn.Call, args []types.Value) types.Value {
+	return types.NewMultirange(c.Multirange(args[0]))
 }
 
 func makeMultirange(c *fn.Call, args []types.Value) (types.Value, error) {
@@ -66,7 +66,7 @@ func cover(c *fn.Call, values iter.Seq[types.Value]) (types.Value, error) {
 	const rangeBytes = 80
 	var ranges []types.Range
 	for v := range values {
-		ranges = append(ranges, v.Multirange()...)
+		ranges = append(ranges, c.Multirange(v)...)
 		if err := cmp.Or(c.Stopped(), c.Borrow(fn.Copies*rangeBytes*len(ranges))); err != nil {
 			return types.Null, err
 		}

@@ -22,7 +22,7 @@ func hull(members []types.Range) types.Range {
 
 func boundDefs() []fn.Def {
 	reading := func(name string, read func(r types.Range) types.Value) []fn.Def {
-		return fn.Safe(func(_ *fn.Call, args []types.Value) types.Value { return read(hull(args[0].Multirange())) },
+		return fn.Safe(func(c *fn.Call, args []types.Value) types.Value { return read(hull(c.Multirange(args[0]))) },
 			name+"(anyrange)", name+"(anymultirange)")
 	}
 	return slices.Concat(
@@ -33,14 +33,14 @@ func boundDefs() []fn.Def {
 		reading("upper_inc", func(r types.Range) types.Value { return types.NewBool(r.Upper.Inclusive) }),
 		reading("lower_inf", func(r types.Range) types.Value { return types.NewBool(!r.Empty && r.Lower.Value.IsNull()) }),
 		reading("upper_inf", func(r types.Range) types.Value { return types.NewBool(!r.Empty && r.Upper.Value.IsNull()) }),
-		fn.Safe(func(_ *fn.Call, args []types.Value) types.Value {
-			return types.NewRange(hull(args[0].Multirange()))
+		fn.Safe(func(c *fn.Call, args []types.Value) types.Value {
+			return types.NewRange(hull(c.Multirange(args[0])))
 		}, "range_merge(anymultirange)"),
 		[]fn.Def{{Sig: "unnest(anymultirange)", Safe: true, Rows: unnest}})
 }
 
-func unnest(_ *fn.Call, args []types.Value, emit func(...types.Value) error) error {
-	for _, r := range args[0].Multirange() {
+func unnest(c *fn.Call, args []types.Value, emit func(...types.Value) error) error {
+	for _, r := range c.Multirange(args[0]) {
 		if err := emit(types.NewRange(r)); err != nil {
 			return err
 		}

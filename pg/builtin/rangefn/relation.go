@@ -45,7 +45,7 @@ func (holds relation) defs(operator, word string) []fn.Def {
 		}
 	}
 	return fn.Safe(func(c *fn.Call, args []types.Value) types.Value {
-		return types.NewBool(holds(c.Args[0].OID.RangeFamily(), args[0].Multirange(), args[1].Multirange()))
+		return types.NewBool(holds(c.Args[0].OID.RangeFamily(), c.Multirange(args[0]), c.Multirange(args[1])))
 	}, sigs...)
 }
 
@@ -75,6 +75,6 @@ func containsElement(container, element int) func(*fn.Call, []types.Value) types
 	return func(c *fn.Call, args []types.Value) types.Value {
 		point := types.Bound{Value: args[element], Inclusive: true}
 		family := c.Args[container].OID.RangeFamily()
-		return types.NewBool(contains(family, args[container].Multirange(), []types.Range{{Lower: point, Upper: point}}))
+		return types.NewBool(contains(family, c.Multirange(args[container]), []types.Range{{Lower: point, Upper: point}}))
 	}
 }

@@ -28,7 +28,7 @@ func setDefs() []fn.Def {
 // apply gives a value of the call's type. If that is a range, the operation gives at most one member.
 func (op operation) apply(c *fn.Call, args []types.Value) types.Value {
 	f := c.Result.OID.RangeFamily()
-	members := op(f, args[0].Multirange(), args[1].Multirange())
+	members := op(f, c.Multirange(args[0]), c.Multirange(args[1]))
 	if c.Result.OID == f.Range {
 		return types.NewRange(hull(members))
 	}
@@ -38,7 +38,7 @@ func (op operation) apply(c *fn.Call, args []types.Value) types.Value {
 // contiguous is apply for an operation on ranges that can leave a gap.
 func (op operation) contiguous(name string) fn.Eval {
 	return func(c *fn.Call, args []types.Value) (types.Value, error) {
-		members := op(c.Result.OID.RangeFamily(), args[0].Multirange(), args[1].Multirange())
+		members := op(c.Result.OID.RangeFamily(), c.Multirange(args[0]), c.Multirange(args[1]))
 		if len(members) > 1 {
 			return types.Null, sqlerr.New(sqlerr.DataException, "result of range %s would not be contiguous", name)
 		}

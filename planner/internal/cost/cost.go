@@ -2,6 +2,7 @@
 package cost
 
 import (
+	"context"
 	"math"
 
 	"github.com/pgweave/pgweave/pg/types"
@@ -19,6 +20,9 @@ const (
 
 // A Model remembers the estimates of one query. The zero Model is not usable.
 type Model struct {
+	// Until, which may be nil, is the statement's context. Once that has ended, the estimates that take long are guesses.
+	Until context.Context
+
 	rows map[plan.Node]float64
 	// distinct is the number of distinct values of each column where it is produced, before any filter.
 	distinct map[*plan.Column]float64
@@ -29,6 +33,8 @@ type Model struct {
 func New() *Model {
 	return &Model{rows: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}, ctes: map[*plan.CTE]plan.Branch{}}
 }
+
+func (m *Model) isStopped() bool { return m.Until != nil && m.Until.Err() != nil }
 
 // Rows estimates a node's rows, at least one.
 func (m *Model) Rows(n plan.Node) float64 {
@@ -138,7 +144,7 @@ func (m *Model) aggregate(n *plan.Aggregate) float64 {
 	}
 	// This is the expected number of distinct combinations if each row draws one at random.
 	groups := -combinations * math.Expm1(-input/combinations)
-	if combinations > input*input || plan.IsUniqueOn(n.Input, plainColumns(n.Keys)) {
+	if combinations > input*input || !m.isStopped() && plan.IsUniqueOn(n.Input, plainColumns(n.Keys)) {
 		groups = input
 	}
 	return groups * float64(max(len(n.Sets), 1))

@@ -26,7 +26,7 @@ func (m *Model) selectivity(conditions []plan.Expr) float64 {
 
 func (m *Model) share(condition plan.Expr) float64 {
 	c, ok := condition.(*plan.Call)
-	if !ok {
+	if !ok || m.isStopped() {
 		return defaultSelectivity
 	}
 	switch c.Func.Name {
@@ -76,6 +76,9 @@ func (m *Model) Distinct(e plan.Expr) float64 {
 	case *plan.Const, *plan.Param:
 		return 1
 	case *plan.Call:
+		if m.isStopped() {
+			break
+		}
 		values := 1.0
 		for c := range plan.Reads(e) {
 			values *= m.Distinct(c)

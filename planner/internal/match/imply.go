@@ -73,6 +73,9 @@ func hasAlike(list []plan.Expr, e plan.Expr) bool {
 
 // follows reports whether wanted is provably TRUE for every row in which all the known conditions are.
 func follows(env *fn.Env, known []plan.Expr, wanted plan.Expr) bool {
+	if isStopped(env) {
+		return false
+	}
 	cs := classesOf(known)
 	if a, b, ok := sameColumns(wanted); ok && cs[a] != nil && cs[a] == cs[b] {
 		return true
@@ -81,7 +84,9 @@ func follows(env *fn.Env, known []plan.Expr, wanted plan.Expr) bool {
 }
 
 func implies(env *fn.Env, known, wanted plan.Expr) bool {
-	if alike(known, wanted) {
+	if isStopped(env) {
+		return false
+	} else if alike(known, wanted) {
 		return true
 	}
 	k, isCall := known.(*plan.Call)
@@ -168,6 +173,9 @@ func (t constTest) implies(env *fn.Env, op string, bound plan.Expr) bool {
 // holds reports whether "a op b" is TRUE for two constants. It returns false if the comparison depends on the time
 // zone, or if there is no such operator.
 func holds(env *fn.Env, a plan.Expr, op string, b plan.Expr) bool {
+	if isStopped(env) {
+		return false
+	}
 	f := plan.Overload(op, a, b)
 	if f == nil || f.Volatility != builtin.Immutable || !f.Implemented() {
 		return false

@@ -43,7 +43,13 @@ func (m *Matcher) Rewrite(root plan.Branch) plan.Node {
 	return m.node(root.Node)
 }
 
+// isStopped reports whether the statement has ended. Nothing matches from then on, which is never wrong.
+func isStopped(env *fn.Env) bool { return env.Context != nil && env.Context.Err() != nil }
+
 func (m *Matcher) node(n plan.Node) plan.Node {
+	if isStopped(m.Env) {
+		return n
+	}
 	if answered := m.answer(n); answered != nil {
 		return answered
 	}
@@ -139,6 +145,9 @@ type attempt struct {
 
 // pair tries each way of pairing the view's remaining tables with the query's, and returns the first plan that works.
 func (a *attempt) pair(rest []*tableRef) plan.Node {
+	if isStopped(a.Env) {
+		return nil
+	}
 	if len(rest) == 0 {
 		*a.tries++
 		answered, mismatch := a.try()

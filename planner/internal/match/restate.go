@@ -40,6 +40,9 @@ func (r *restater) restate(e plan.Expr, isCompared bool) (plan.Expr, bool) {
 	if e == nil || !plan.Reads(e).Meets(r.replaced) {
 		return e, true
 	}
+	if isStopped(r.env) {
+		return e, false
+	}
 	for _, o := range r.viewColumns {
 		if (isCompared || !o.onlyEqual) && alike(o.expr, e) {
 			return o.column, true

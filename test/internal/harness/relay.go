@@ -26,6 +26,8 @@ type Relay struct {
 	isStalled atomic.Bool
 	// forgotten counts the calls of ForgetLinks.
 	forgotten atomic.Int64
+	// swallows is set if forgotten links stay open.
+	swallows atomic.Bool
 
 	mu sync.Mutex // guards up and takeDown
 	// up ends, and every link with it, when the source goes down.
@@ -80,7 +82,13 @@ func (r *Relay) BreakAfter(bytes int64) { r.cutAt.Store(r.Moved.Load() + bytes) 
 // ForgetLinks has each link that is open now end when it is next used, as a firewall does that has dropped its state.
 func (r *Relay) ForgetLinks() { r.forgotten.Add(1) }
 
-// A forgetfulWriter fails once its relay has forgotten its link.
+// SilenceLinks has each link that is open now drop what it is sent, as a firewall does that gives no sign.
+func (r *Relay) SilenceLinks() {
+	r.swallows.Store(true)
+	r.ForgetLinks()
+}
+
+// A forgetfulWriter passes nothing on once its relay has forgotten its link.
 type forgetfulWriter struct {
 	io.Writer
 	relay     *Relay
@@ -88,10 +96,13 @@ type forgetfulWriter struct {
 }
 
 func (w forgetfulWriter) Write(b []byte) (int, error) {
-	if w.relay.forgotten.Load() != w.forgotten {
-		return 0, net.ErrClosed
+	switch {
+	case w.relay.forgotten.Load() == w.forgotten:
+		return w.Writer.Write(b)
+	case w.relay.swallows.Load():
+		return len(b), nil
 	}
-	return w.Writer.Write(b)
+	return 0, net.ErrClosed
 }
 
 // Stall holds back all that the source sends, until Restore.

@@ -1,0 +1,48 @@
+package types
+
+import "bytes"
+
+// The methods in this file are the functions of the same names, for values that may be long. They give up once s has stopped, so
+// the caller must ask Stopped before it uses a result. s may be nil.
+
+// longValue is the size from which a value takes long enough to be worth the checks.
+const longValue = 16 << 10
+
+// unstopped is for callers that cannot be stopped.
+var unstopped *Settings
+
+// AppendKey stops within a document, a multirange, an array or a row.
+func (s *Settings) AppendKey(dst []byte, t Type, v Value) []byte {
+	switch {
+	case s == nil || len(v.str) < longValue:
+	case t.OID == JSONB:
+		return s.appendJSONBKey(dst, t, v)
+	case t.OID.IsMultirange():
+		return s.appendRangeKey(dst, t, v)
+	case t.OID.IsArray() && !t.OID.IsVector():
+		return s.appendArrayKey(dst, t, v)
+	case t.OID.IsRecord():
+		return s.appendRecordKey(dst, t, v)
+	}
+	return AppendKey(dst, t, v)
+}
+
+// Compare stops within a document, a multirange or a row.
+func (s *Settings) Compare(t Type, a, b Value) int {
+	if len(a.str)+len(b.str) < longValue || t.OID != JSONB && !t.OID.IsMultirange() && !t.OID.IsRecord() {
+		return Compare(t, a, b)
+	} else if a == b {
+		return 0
+	}
+	return bytes.Compare(s.AppendKey(nil, t, a), s.AppendKey(nil, t, b))
+}
+
+// Multirange stops between two members.
+func (s *Settings) Multirange(v Value) (members []Range) {
+	for r := packed(v.str); r != "" && (len(r) < longValue || s.Stopped() == nil); {
+		if member := r.nextRange(); !member.Empty {
+			members = append(members, member)
+		}
+	}
+	return members
+}
