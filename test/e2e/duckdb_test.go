@@ -42,11 +42,11 @@ var filesKind = conformance.Kind{
 
 // A duck is a DuckDB of the test's own, whose errors end the test.
 type duck struct {
-	t  *testing.T
+	t  testing.TB
 	db *sql.DB
 }
 
-func withDuckDB(t *testing.T, path string, use func(duck)) {
+func withDuckDB(t testing.TB, path string, use func(duck)) {
 	db, err := sql.Open("duckdb", path+"?autoinstall_known_extensions=false&autoload_known_extensions=false")
 	if err != nil {
 		t.Fatal(err)
@@ -132,7 +132,7 @@ func (d duck) copySchema(schema, dsn string) (tables []string) {
 	return tables
 }
 
-func exportCSV(t *testing.T, dsn, query string) (path string) {
+func exportCSV(t testing.TB, dsn, query string) (path string) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "rows.csv"))
 	if err != nil {
 		t.Fatal(err)

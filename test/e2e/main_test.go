@@ -34,13 +34,13 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func serve(t *testing.T, sources map[string]string) *harness.Server {
+func serve(t testing.TB, sources map[string]string) *harness.Server {
 	t.Helper()
 	return harness.Serve(t, harness.Binary(t), harness.Catalog(sources))
 }
 
 // rows runs a query that must succeed.
-func rows(t *testing.T, client *harness.Client, sql string) [][]string {
+func rows(t testing.TB, client *harness.Client, sql string) [][]string {
 	t.Helper()
 	a := client.Ask(harness.Query{SQL: sql})
 	if a.Err != nil {

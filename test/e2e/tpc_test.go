@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,11 +13,16 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/test/internal/harness"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
-var scale = flag.Float64("scale", 0.01, "the scale factor of TPC-H and TPC-DS")
+var (
+	scale      = flag.Float64("scale", 0.01, "the scale factor of TPC-H and TPC-DS")
+	tpcServer  = flag.String("tpc-server", "", "the URL of a PostgreSQL that keeps the data of TPC-H and TPC-DS between runs")
+	tpcTimeout = flag.Duration("tpc-timeout", time.Minute, "the longest that a query of TPC-H or TPC-DS may take")
+)
 
 // A workload is a benchmark whose data and queries a DuckDB extension makes.
 type workload struct {
@@ -24,24 +30,19 @@ type workload struct {
 	queries         int
 	// keys has the primary keys that are not a table's first column.
 	keys map[string]string
-	// tuning, by table, and session keep PostgreSQL from plans that take minutes.
+	// tuning, by table, and setting keep PostgreSQL from plans that take minutes.
 	tuning  map[string]string
-	session string
+	setting string
 }
 
-func TestTPCH(t *testing.T) {
-	t.Parallel()
-	workload{
+var (
+	tpch = workload{
 		name: "tpch", generator: "dbgen", queries: 22,
 		keys:    map[string]string{"lineitem": "l_orderkey, l_linenumber", "partsupp": "ps_partkey, ps_suppkey"},
 		tuning:  map[string]string{"lineitem": "CREATE INDEX ON lineitem (l_partkey, l_suppkey)"},
-		session: "SET enable_nestloop = on",
-	}.run(t)
-}
-
-func TestTPCDS(t *testing.T) {
-	t.Parallel()
-	workload{
+		setting: "enable_nestloop = on",
+	}
+	tpcds = workload{
 		name: "tpcds", generator: "dsdgen", queries: 99,
 		keys: map[string]string{
 			"store_sales": "ss_item_sk, ss_ticket_number", "store_returns": "sr_item_sk, sr_ticket_number",
@@ -49,53 +50,113 @@ func TestTPCDS(t *testing.T) {
 			"web_sales": "ws_item_sk, ws_order_number", "web_returns": "wr_item_sk, wr_order_number",
 			"inventory": "inv_date_sk, inv_item_sk, inv_warehouse_sk",
 		},
-		session: "SET enable_nestloop = off",
-	}.run(t)
+		setting: "enable_nestloop = off",
+	}
+	tpcSchemas = []string{"s1", "s2", "s3"}
+)
+
+func TestTPCH(t *testing.T) {
+	t.Parallel()
+	tpch.check(t)
 }
 
-var tpcSchemas = []string{"s1", "s2", "s3"}
+func TestTPCDS(t *testing.T) {
+	t.Parallel()
+	tpcds.check(t)
+}
 
-func (w workload) run(t *testing.T) {
-	reference, sources := pgtest.NewDatabase(t), map[string]string{}
-	var queries [][2]string
-	withDuckDB(t, "", func(db duck) {
-		db.exec("CALL %s(sf = %g)", w.generator, *scale)
-		queries = db.pairs("SELECT printf('q%02d', query_nr), query FROM " + w.name + "_queries() ORDER BY 1")
-		tables := db.pairs(`SELECT table_name, string_agg(column_name || ' ' || data_type, ', ' ORDER BY column_index)
-			FROM duckdb_columns() WHERE NOT internal GROUP BY 1 ORDER BY 1`)
-		for i, schema := range tpcSchemas {
-			source := pgtest.NewDatabase(t)
-			sources[schema] = harness.PostgresSource(schema, source)
-			pgtest.Exec(t, source, "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I "+w.session+"', current_database()); END $$")
-			for ; i < len(tables); i += len(tpcSchemas) {
-				w.copyTable(db, schema, tables[i][0], tables[i][1], reference, source)
-			}
-		}
-	})
-	if len(queries) != w.queries {
-		t.Fatalf("DuckDB has %d queries, want %d", len(queries), w.queries)
-	}
-	path := "SET search_path = " + strings.Join(tpcSchemas, ", ")
-	postgres, pgweave := harness.NewClient(t, reference, path, w.session), serve(t, sources).Client(t, path)
-	pgweave.Timeout = time.Minute
-	for _, named := range queries {
+func (w workload) check(t *testing.T) {
+	postgres, pgweave := w.clients(t)
+	for _, named := range w.texts(t) {
 		t.Run(named[0], func(t *testing.T) {
 			q := harness.Query{SQL: named[1]}
 			want := postgres.Ask(q)
 			if want.Err != nil {
 				t.Fatalf("the reference failed: %v", want.Err)
 			}
-			start := time.Now()
-			got := pgweave.Ask(q)
-			t.Logf("%d rows in %v", len(got.Rows), time.Since(start).Round(time.Millisecond))
-			if d := harness.DifferenceBeyondTies(postgres, q.SQL, got, want); d != "" {
+			if d := harness.DifferenceBeyondTies(postgres, q.SQL, pgweave.Ask(q), want); d != "" {
 				t.Errorf("%s\n%s", d, q.SQL)
 			}
 		})
 	}
 }
 
-func (w workload) copyTable(db duck, schema, table, columns string, dsns ...string) {
+// texts gives the name and the SQL of each query.
+func (w workload) texts(t testing.TB) (queries [][2]string) {
+	withDuckDB(t, "", func(db duck) {
+		queries = db.pairs("SELECT printf('q%02d', query_nr), query FROM " + w.name + "_queries() ORDER BY 1")
+	})
+	if len(queries) != w.queries {
+		t.Fatalf("DuckDB has %d queries, want %d", len(queries), w.queries)
+	}
+	return queries
+}
+
+// clients connects to a database that has all the tables, and to a pgweave over three that have a third each.
+func (w workload) clients(t testing.TB) (postgres, pgweave *harness.Client) {
+	d := tpcDatabases{t: t, server: *tpcServer, prefix: strings.ReplaceAll(fmt.Sprintf("%s_%g_", w.name, *scale), ".", "_")}
+	if d.server == "" {
+		d.server = pgtest.NewDatabase(t)
+	}
+	if !d.areLoaded() {
+		d.load(w)
+	}
+	sources := map[string]string{}
+	for _, schema := range tpcSchemas {
+		sources[schema] = harness.PostgresSource(schema, d.url(schema))
+	}
+	setup := []string{"SET search_path = " + strings.Join(tpcSchemas, ", "), fmt.Sprint("SET statement_timeout = ", tpcTimeout.Milliseconds())}
+	postgres, pgweave = harness.NewClient(t, d.url(tpcWhole), setup...), serve(t, sources).Client(t, setup...)
+	postgres.Timeout, pgweave.Timeout = 2**tpcTimeout, 2**tpcTimeout
+	return postgres, pgweave
+}
+
+// tpcDatabases are a workload's databases on one server. Each is named by prefix and then tpcWhole or its schema.
+type tpcDatabases struct {
+	t              testing.TB
+	server, prefix string
+}
+
+const tpcWhole = "whole"
+
+func (d tpcDatabases) url(part string) string {
+	address, err := url.Parse(d.server)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	address.Path = d.prefix + part
+	return address.String()
+}
+
+func (d tpcDatabases) areLoaded() bool {
+	return len(rows(d.t, harness.NewClient(d.t, d.server),
+		"SELECT 1 FROM pg_database WHERE datname = '"+d.prefix+tpcWhole+"' AND shobj_description(oid, 'pg_database') = 'loaded'")) > 0
+}
+
+// load fills the whole database and copies the sources from it, so that all have the same indexes and statistics.
+func (d tpcDatabases) load(w workload) {
+	create := func(part, template string) {
+		pgtest.Exec(d.t, d.server, "DROP DATABASE IF EXISTS "+d.prefix+part)
+		pgtest.Exec(d.t, d.server, "CREATE DATABASE "+d.prefix+part+" TEMPLATE "+template)
+		pgtest.Exec(d.t, d.server, "ALTER DATABASE "+d.prefix+part+" SET "+w.setting)
+	}
+	create(tpcWhole, "template0")
+	withDuckDB(d.t, "", func(db duck) {
+		db.exec("CALL %s(sf = %g)", w.generator, *scale)
+		for i, table := range db.pairs(`SELECT table_name, string_agg(column_name || ' ' || data_type, ', ' ORDER BY column_index)
+			FROM duckdb_columns() WHERE NOT internal GROUP BY 1 ORDER BY 1`) {
+			w.copyTable(db, tpcSchemas[i%len(tpcSchemas)], table[0], table[1], d.url(tpcWhole))
+		}
+	})
+	for _, schema := range tpcSchemas {
+		create(schema, d.prefix+tpcWhole)
+		others := lists.Filter(tpcSchemas, func(other string) bool { return other != schema })
+		pgtest.Exec(d.t, d.url(schema), "DROP SCHEMA "+strings.Join(others, ", ")+" CASCADE")
+	}
+	pgtest.Exec(d.t, d.server, "COMMENT ON DATABASE "+d.prefix+tpcWhole+" IS 'loaded'")
+}
+
+func (w workload) copyTable(db duck, schema, table, columns, dsn string) {
 	t := db.t
 	path := filepath.Join(t.TempDir(), "rows.csv")
 	db.exec("COPY %s TO '%s' (HEADER false)", table, path)
@@ -103,16 +164,15 @@ func (w workload) copyTable(db duck, schema, table, columns string, dsns ...stri
 	if !ok {
 		key, _, _ = strings.Cut(columns, " ")
 	}
-	for _, dsn := range dsns {
-		create := fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s; SET search_path = %[1]s; CREATE UNLOGGED TABLE %s (%s)", schema, table, columns)
-		finish := fmt.Sprintf("ALTER TABLE %s ADD PRIMARY KEY (%s); ANALYZE %[1]s; %[3]s", table, key, w.tuning[table])
-		if err := importCSV(t, dsn, create, table, path, finish); err != nil {
-			t.Fatalf("loading %s: %v", table, err)
-		}
+	create := fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s; SET search_path = %[1]s; CREATE UNLOGGED TABLE %s (%s)", schema, table, columns)
+	finish := fmt.Sprintf("ALTER TABLE %s ADD PRIMARY KEY (%s); %s", table, key, w.tuning[table])
+	if err := importCSV(t, dsn, create, table, path, finish); err != nil {
+		t.Fatalf("loading %s: %v", table, err)
 	}
+	pgtest.Exec(t, dsn, "VACUUM ANALYZE "+schema+"."+table)
 }
 
-func importCSV(t *testing.T, dsn, before, table, path, after string) (err error) {
+func importCSV(t testing.TB, dsn, before, table, path, after string) (err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
