@@ -160,6 +160,7 @@ var faultyOptimizers = []string{
 	"projection_pullup",          // loses a constant that a lateral subquery reads
 	"common_aggregate",           // fails where it merges two calls beside GROUPING
 	"partial_aggregate_pushdown", // computes our functions, which can fail, for rows that a join drops
+	"common_subplan",             // makes a CTE of two equal subqueries, whose join never ends under a LIMIT
 	"duplicate_groups",           // fails where it merges two keys of grouping sets
 }
 

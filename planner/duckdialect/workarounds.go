@@ -34,6 +34,8 @@ func (d duck) workaround(n plan.Node) (plan.Node, error) {
 			return n, &sqlgen.Refusal{Construct: "this subquery in a full join's condition"}
 		}
 		return withOneCondition(n), nil
+	case *plan.With:
+		return storedWhole(n), nil
 	}
 	return n, nil
 }

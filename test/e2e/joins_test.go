@@ -44,6 +44,20 @@ func TestBindJoinGoesByTheRealKeys(t *testing.T) {
 	}
 }
 
+// Each of these has a reader that could stop early, in a join that waits for another reader of the same rows.
+func TestLargeCTEJoinsItself(t *testing.T) {
+	t.Parallel()
+	client := serve(t, map[string]string{"a": harness.PostgresSource("a", newSource(t, "a"))}).Client(t, "SET pgweave.pushdown = off")
+	const with = "WITH c AS (SELECT id * 3 + n AS id FROM a.numbers, generate_series(0, 2) n) "
+	for sql, want := range map[string]string{
+		"SELECT x.id - y.id FROM c x JOIN c y ON x.id = y.id + 1 LIMIT 2":                        "[[1] [1]]",
+		"SELECT count(*) FROM c x JOIN c y ON x.id = y.id + 1 WHERE 100 / (x.id + y.id) > 9":     "[[2]]",
+		"SELECT 1 FROM a.numbers WHERE id IN (SELECT x.id FROM c x JOIN c y USING (id)) LIMIT 1": "[[1]]",
+	} {
+		mustGive(t, client, with+sql, want)
+	}
+}
+
 const temporaryTables = "SELECT count(*) FROM pg_class WHERE relpersistence = 't' AND relkind = 'r'"
 
 func TestShippedTablesAreGoneAfterwards(t *testing.T) {
