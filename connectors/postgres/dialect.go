@@ -35,7 +35,7 @@ const (
 
 // maxKeys bounds the keys of a bind join. A longer array takes more time to plan than the rows that it
 // filters out take to send.
-const maxKeys = 50_000
+const maxKeys = 200_000
 
 func (s *source) server(facts connectors.Facts) server {
 	version, _ := strconv.Atoi(facts.Traits["version_num"])

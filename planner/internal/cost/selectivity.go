@@ -17,8 +17,8 @@ const (
 )
 
 func (m *Model) selectivity(conditions []plan.Expr) float64 {
-	share := 1.0
-	for _, c := range conditions {
+	share, rest := m.intervalShare(conditions)
+	for _, c := range rest {
 		share *= m.share(c)
 	}
 	return share

@@ -19,12 +19,16 @@ const (
 	worthKeyShare = 0.5
 	// maxBatchedKeys is how many keys go, in several queries, to a source that takes fewer in one.
 	maxBatchedKeys = 20_000
+	// A list of more than manyKeys takes long to write and to plan. It pays only if a table has rowsPerKey rows for each.
+	manyKeys, rowsPerKey = 50_000, 16
 )
 
 // A bindCandidate is a possible bind join: a KeyFilter, and the Remote that it would be added to.
 type bindCandidate struct {
 	plan.KeyFilter
 	to *plan.Remote
+	// bypassed, if it is set, is the Remote that the join itself compares with. Its keys are better, if they come in time.
+	bypassed *plan.Remote
 }
 
 // A candidateFinder collects the possible bind joins of a placed plan.
@@ -47,20 +51,28 @@ func (p *Placer) sendKeys(root plan.Node) {
 		waiting = slices.DeleteFunc(waiting, func(r *plan.Remote) bool { return r == from })
 		for _, l := range candidates {
 			if l.From == from && slices.Contains(waiting, l.to) && (from.Source == l.to.Source || plan.MayCopy(from.Input)) {
-				p.tryBindJoin(l)
+				p.tryBindJoin(l, candidates)
 			}
 		}
 	}
 }
 
-func (p *Placer) tryBindJoin(l bindCandidate) {
+func (p *Placer) tryBindJoin(l bindCandidate, all []bindCandidate) {
+	if l.bypassed != nil && l.bypassed.Rows < l.to.Rows {
+		return
+	}
 	keys, values := min(l.From.Rows, p.Model.Distinct(l.Key)), p.Model.Distinct(l.Value)
 	l.Worth = p.maxKeys(l)
 	if p.Strategy != Bind {
-		l.Worth = int(min(float64(l.Worth), worthKeyShare*min(values, l.to.Rows)))
+		longest := float64(manyKeys)
+		for _, t := range plan.Tables(l.to.Input) {
+			longest = max(longest, t.Rows/rowsPerKey)
+		}
+		l.Worth = int(min(float64(l.Worth), longest, worthKeyShare*min(values, l.to.Rows)))
+		isSmall := l.to.Rows*cost.Width(l.to.Columns) < worthNarrowing && (keys > float64(l.Worth) || !relaysKeys(l.to, all))
 		// The run checks the real number of keys against Worth. So too many estimated keys rule the join out only if the
 		// estimate is reliable.
-		if l.to.Rows*cost.Width(l.to.Columns) < worthNarrowing || keys > float64(l.Worth) && hasReliableEstimate(l.From) {
+		if isSmall || keys > float64(l.Worth) && hasReliableEstimate(l.From) {
 			return
 		}
 	}
@@ -128,9 +140,11 @@ func (p *Placer) findBindCandidates(root plan.Node) []bindCandidate {
 		case *plan.Join:
 			if n.Kind != plan.Full {
 				l.narrow(n.Right, n.On)
+				l.narrowByEquals(n.Right, n.Left, n.On)
 			}
 			if n.Kind == plan.Inner || n.Kind == plan.Semi {
 				l.narrow(n.Left, n.On)
+				l.narrowByEquals(n.Left, n.Right, n.On)
 			}
 		}
 	})

@@ -164,7 +164,7 @@ func facts(n plan.Node, e plan.Expr) []plan.Expr {
 	case *plan.Filter:
 		own := lists.Filter(n.Conditions, func(condition plan.Expr) bool {
 			c, ok := condition.(*plan.Call)
-			return ok && (c.Func.IsComparison() || c.Func.Form == builtin.In && c.Func.Op.IsEquality()) && plan.Equal(c.Args[0], e) && lists.Every(c.Args[1:], plan.IsFixed)
+			return ok && isConstantTest(c) && plan.Equal(c.Args[0], e)
 		})
 		return append(own, facts(n.Input, e)...)
 	case *plan.Project:
@@ -183,6 +183,11 @@ func facts(n plan.Node, e plan.Expr) []plan.Expr {
 		}
 	}
 	return nil
+}
+
+// isConstantTest reports whether a call compares its first argument with a constant, or looks for it in a list of them.
+func isConstantTest(c *plan.Call) bool {
+	return (c.Func.IsComparison() || c.Func.Form == builtin.In && c.Func.Op.IsEquality()) && lists.Every(c.Args[1:], plan.IsFixed)
 }
 
 // restated rewrites comparisons with constants to be about subject, which equals their left side. It skips a comparison unless

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/planner/plan"
 )
@@ -242,7 +243,7 @@ func (g *graph) mergeWithinSource() bool {
 				continue
 			}
 			on := g.between(a, b)
-			if rows := g.Model.Joined(a.rows, b.rows, on); on != nil && rows < least && rows <= maxGrowth*(a.rows+b.rows) {
+			if rows := g.Model.Joined(a.rows, b.rows, on); on != nil && rows < least && rows <= maxGrowth*(a.rows+b.rows) && !g.fansOutEarly(a, b, on) {
 				left, right, least = a, b, rows
 			}
 		}
@@ -251,6 +252,21 @@ func (g *graph) mergeWithinSource() bool {
 		g.merge(left, right)
 	}
 	return left != nil
+}
+
+// fansOutEarly reports whether a and b match many rows to many, and are both joined to one relation of another source. That
+// relation picks out the pairs that count. Joined by themselves, they would send every pair, as a week's stock does with each
+// day of that week on which something might have been sold.
+func (g *graph) fansOutEarly(a, b *joinRel, on []plan.Expr) bool {
+	closesCycle := func(u *joinRel) bool {
+		return u != a && u != b && (u.local || u.source != "" && u.source != a.source) && g.between(a, u) != nil && g.between(b, u) != nil
+	}
+	if !slices.ContainsFunc(g.rels, closesCycle) {
+		return false
+	}
+	join, swapped := &plan.Join{Left: a.node, Right: b.node, On: on}, &plan.Join{Left: b.node, Right: a.node, On: on}
+	hasKey := func(t *catalog.Table) bool { return len(t.PrimaryKey) > 0 }
+	return lists.Every(plan.Tables(join), hasKey) && !join.MatchesOnce() && !swapped.MatchesOnce()
 }
 
 // bestPartner returns the relation whose join with to has the fewest rows. It picks a cross product only if no condition joins

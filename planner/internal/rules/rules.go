@@ -79,6 +79,9 @@ func (r *Rewriter) Arrange(root plan.Branch) plan.Branch {
 		root = r.apply("computeWhereGuarded", root, r.computeWhereGuarded)
 	}
 	root = r.apply("pushFilters", root, r.pushFilters)
+	if plan.Has[*plan.With](root.Node) {
+		root = r.apply("narrowCTEs", root, r.narrowCTEs)
+	}
 	if hasJoinsOrSubqueries(root.Node) {
 		root = r.apply("simplify", root, r.bottomUp(r.simplify))
 		root = r.apply("flattenLateral", root, r.bottomUp(flattenLateral))
