@@ -15,7 +15,7 @@ BENCH_SERVER = -c shared_buffers=2GB -c work_mem=128MB -c random_page_cost=1.1 -
 FUZZTIME ?= 5m
 VERSIONS ?= 13 14 15 16 18
 
-.PHONY: files directory dist packages trino build demo browser quick test lint signatures fuzz tpc generated conformance vendors memory starvation bench caches changes refreshes clients writes loads sources policies soak nesting versions regress
+.PHONY: files directory dist packages trino build demo browser quick test lint signatures fuzz tpc tpc-speed costs generated conformance vendors memory starvation bench caches changes refreshes clients writes loads sources policies soak nesting versions regress
 
 build:
 	go build -o bin/pgweave ./cmd/pgweave
@@ -50,6 +50,14 @@ fuzz:
 # TPC-H and TPC-DS over three sources, against one PostgreSQL.
 tpc:
 	$(E2E) -run='^TestTPC' -scale=$(SCALE)
+
+# Both at scale 1, timed beside one PostgreSQL. BENCH=tpcds/q04 picks queries. SERVER may be the URL of a PostgreSQL that keeps the data.
+tpc-speed:
+	$(WITH_POSTGRES) PGWEAVE_TEST_SETTINGS='$(BENCH_SERVER)' go test ./test/e2e -v -timeout=0 -run='^$$' -bench='TPC/$(BENCH)' -benchtime=1x -scale=1 -tpc-server='$(SERVER)'
+
+# What PostgreSQL estimates for generated queries, one for each seed from SEED on, and for the SQL that is sent in their place.
+costs:
+	$(E2E) -run='^TestSourceCosts$$' -seed=$(SEED) -cost-queries=20000
 
 # Generated queries, one for each seed from SEED on, against one PostgreSQL. The tables have every held type and some opaque ones.
 generated:

@@ -57,6 +57,9 @@ const (
 	RowsFrom              = sqlgen.RowsFrom
 	VariableFrames        = sqlgen.VariableFrames
 	CrossApply            = sqlgen.CrossApply
+	DistinctOn            = sqlgen.DistinctOn
+	LimitWithTies         = sqlgen.LimitWithTies
+	AllQuantifiers        = sqlgen.AllQuantifiers
 )
 
 // An Evaluation is what a server promises about the order in which it computes expressions.

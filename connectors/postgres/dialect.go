@@ -50,12 +50,17 @@ func (s *source) server(facts connectors.Facts) server {
 const features = connectors.ValuesTables | connectors.AggregateFilters | connectors.NotDistinctFrom | connectors.LateralJoins |
 	connectors.FullJoins | connectors.GroupingSets | connectors.CTEs | connectors.QuantifiedComparisons |
 	connectors.SubqueriesAnywhere | connectors.CorrelatedSubqueries | connectors.CorrelatedAggregates | connectors.LimitedSubqueries |
-	connectors.GroupedExpressions | connectors.CorrelatedIn | connectors.LazySubqueries | connectors.RowsFrom
+	connectors.GroupedExpressions | connectors.CorrelatedIn | connectors.LazySubqueries | connectors.RowsFrom |
+	connectors.DistinctOn | connectors.AllQuantifiers
 
 func (s server) dialect() *connectors.Dialect {
+	has := features
+	if s.major >= 13 {
+		has |= connectors.LimitWithTies
+	}
 	return &connectors.Dialect{
 		Name: "postgres", Rules: s.rules(), DefaultCollation: defaultCollation,
-		Syntax:  connectors.Syntax{Has: features, Evaluation: connectors.InOrder, Fence: "OFFSET 0"},
+		Syntax:  connectors.Syntax{Has: has, Evaluation: connectors.InOrder, Fence: "OFFSET 0"},
 		Literal: s.literal, Comparable: s.comparable, RecursiveColumn: s.recursiveColumn, MaxKeys: maxKeys, Temporary: s.temporary, TakesParameter: s.takesParameter,
 		Writes: s.writes(), Native: s.native, ColumnList: s.columnList,
 		Range: func(key, offset connectors.Operand) (string, string, bool) { return key.SQL, offset.SQL, s.major >= 11 },

@@ -272,7 +272,11 @@ type SetOp struct {
 }
 
 // A CTE names rows that CTERefs read. Its pointer is its identity.
-type CTE struct{ Name string }
+type CTE struct {
+	Name string
+	// IsInlined is set for NOT MATERIALIZED.
+	IsInlined bool
+}
 
 // A With computes Definition once, for the CTERefs in Input.
 type With struct {

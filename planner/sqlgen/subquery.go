@@ -3,7 +3,10 @@ package sqlgen
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/pgweave/pgweave/pg/builtin"
+	"github.com/pgweave/pgweave/pg/lists"
 	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/planner/plan"
 )
@@ -44,6 +47,9 @@ func (w *writer) writeSubquery(q *plan.Subquery, s *scope) Operand {
 		if o, ok := w.quantified(b, q, s); ok {
 			return w.predicate(o)
 		}
+		if o, ok := w.rowIn(b, q, s); ok {
+			return w.predicate(o)
+		}
 	}
 	if w.dialect.AsValue != "" || !w.has(QuantifiedComparisons) {
 		w.fail(refuse("this test of a subquery's rows"))
@@ -73,10 +79,15 @@ func (w *writer) result(b *block, e plan.Expr, s *scope) (*block, Operand) {
 	return b, w.expr(e, s.with(b))
 }
 
-// quantified writes x op ANY (SELECT y ...), where the test has that shape.
+// quantified writes x op ANY (SELECT y ...), where the test has that shape, and NOT (x op ALL (...)) for its negation.
 func (w *writer) quantified(b *block, q *plan.Subquery, s *scope) (Operand, bool) {
-	c, ok := plan.AsComparison(q.Value)
-	if !ok || !c.Func.IsEquality() && !w.has(QuantifiedComparisons) || b.hasAny(plan.Reads(c.Args[0])) || !w.allows(c.Func, []types.Type{c.Args[0].Type()}, c.Typ) {
+	test, template := q.Value, "(%s %s ANY (%s))"
+	not, isAll := plan.AsForm(test, builtin.Not)
+	if isAll = isAll && w.has(AllQuantifiers); isAll {
+		test, template = not.Args[0], "(NOT (%s %s ALL (%s)))"
+	}
+	c := w.rowComparison(b, test)
+	if c == nil || !c.Func.IsEquality() && !w.has(QuantifiedComparisons) {
 		return Operand{}, false
 	}
 	b, right := w.result(b, c.Args[1], s)
@@ -84,9 +95,47 @@ func (w *writer) quantified(b *block, q *plan.Subquery, s *scope) (Operand, bool
 	if !ok {
 		return Operand{}, false
 	}
-	op := c.Func.Name + " ANY"
-	if c.Func.IsEquality() {
-		op = "IN"
+	if c.Func.IsEquality() && !isAll {
+		template = "(%s IN (%[3]s))"
 	}
-	return Operand{SQL: fmt.Sprintf("(%s %s (%s))", sides[0].SQL, op, w.print(b, []string{sides[1].SQL})), Type: q.Type()}, true
+	return Operand{SQL: fmt.Sprintf(template, sides[0].SQL, c.Func.Name, w.print(b, []string{sides[1].SQL})), Type: q.Type()}, true
+}
+
+// rowComparison returns a test as a comparison of which only the right side reads the subquery's rows, or else nil.
+func (w *writer) rowComparison(b *block, test plan.Expr) *plan.Call {
+	c, ok := plan.AsComparison(test)
+	// The rules have moved a constant to the right.
+	if ok && w.has(AllQuantifiers) && b.hasAny(plan.Reads(c.Args[0])) {
+		c = plan.Commute(c)
+	}
+	if !ok || c == nil || b.hasAny(plan.Reads(c.Args[0])) || !w.allows(c.Func, []types.Type{c.Args[0].Type()}, c.Typ) {
+		return nil
+	}
+	return c
+}
+
+// rowIn writes (a, b) IN (SELECT x, y ...), where the test is an AND of such equalities. The server can then hash the rows.
+func (w *writer) rowIn(b *block, q *plan.Subquery, s *scope) (Operand, bool) {
+	and, ok := plan.AsForm(q.Value, builtin.And)
+	if !ok || !w.has(AllQuantifiers) {
+		return Operand{}, false
+	}
+	var tests []*plan.Call
+	for _, test := range and.Args {
+		c := w.rowComparison(b, test)
+		if c == nil || !c.Func.IsEquality() {
+			return Operand{}, false
+		}
+		tests = append(tests, c)
+	}
+	b = w.wrapIfNeeded(b, windowed, lists.Map(tests, func(c *plan.Call) plan.Expr { return c.Args[1] })...)
+	var fields, items []string
+	for _, c := range tests {
+		sides, ok := w.comparable(c.Func, []Operand{w.expr(c.Args[0], s), w.expr(c.Args[1], s.with(b))})
+		if !ok {
+			return Operand{}, false
+		}
+		fields, items = append(fields, sides[0].SQL), append(items, sides[1].SQL)
+	}
+	return Operand{SQL: "((" + strings.Join(fields, ", ") + ") IN (" + w.print(b, items) + "))", Type: q.Type()}, true
 }

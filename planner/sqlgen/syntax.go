@@ -87,6 +87,13 @@ const (
 	VariableFrames
 	// CrossApply is CROSS APPLY, by which a table function takes its arguments from the tables before it.
 	CrossApply
+	// DistinctOn is SELECT DISTINCT ON. Without it, rows are picked by row_number().
+	DistinctOn
+	// LimitWithTies is FETCH FIRST ... WITH TIES. Without it, rows are picked by rank().
+	LimitWithTies
+	// AllQuantifiers is x op ALL (SELECT ...) and (a, b) IN (SELECT ...), with constants or columns on the left. Without it, an
+	// aggregate tests every row.
+	AllQuantifiers
 )
 
 func (w *writer) has(f Feature) bool { return w.dialect.Has&f == f }

@@ -140,7 +140,7 @@ func (w *writer) node(n plan.Node, outer *scope) *block {
 		if outer != nil && b.stage == grouped && !plan.Reads(n.Conditions...).AllFrom(n.Input) && len(plan.Free(n.Input)) == 0 {
 			b = w.wrap(b)
 		}
-		return w.filter(b, n.Conditions, outer)
+		return w.filter(b, w.leadingRows(b, n, outer), outer)
 	case *plan.Project:
 		return w.project(w.node(n.Input, outer), n.Items, outer)
 	case *plan.Join:
@@ -274,8 +274,9 @@ func (w *writer) manyValues(n *plan.Values, outer *scope) *block {
 }
 
 func (w *writer) filter(b *block, conditions []plan.Expr, outer *scope) *block {
-	// A condition that reads an enclosing row must not end up inside a subquery of FROM.
-	if outer != nil && !w.has(CorrelatedSubqueries) {
+	// A condition that reads an enclosing row must not end up inside a subquery of FROM. PostgreSQL would take it there, but
+	// could then not make a join of an EXISTS.
+	if outer != nil && len(conditions) > 0 && (!w.has(CorrelatedSubqueries) || w.dialect.Evaluation == InOrder) {
 		b = w.wrapIfNeeded(b, grouped, conditions...)
 	}
 	for _, condition := range conditions {

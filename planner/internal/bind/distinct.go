@@ -74,11 +74,15 @@ func (q *level) firstOfEach(node plan.Node, keys []*target, order []ordering) pl
 	for _, o := range order {
 		compared = append(compared, o.target)
 	}
-	expandsLast := len(q.setCalls) > 0 && len(order) > 0 && !slices.ContainsFunc(compared, func(t *target) bool {
+	computesLast := len(q.setCalls) > 0 && len(order) > 0 && !slices.ContainsFunc(compared, func(t *target) bool {
 		_, isSet := q.firstUse(t.uses, setUse)
 		return isSet
 	})
-	if expandsLast {
+	// A subquery is dear, and PostgreSQL runs it for no more rows than a LIMIT takes.
+	if len(q.setCalls) == 0 {
+		computesLast = slices.ContainsFunc(q.targets, func(t *target) bool { return plan.HasSubquery(t.expr) })
+	}
+	if computesLast {
 		node = q.compute(node, compared)
 	} else {
 		node = q.compute(expand(node, q.setCalls), q.targets)
@@ -91,10 +95,15 @@ func (q *level) firstOfEach(node plan.Node, keys []*target, order []ordering) pl
 	for _, key := range keys {
 		number.Partition = append(number.Partition, key.column)
 	}
-	number.Order = sortKeys(order[min(len(keys), len(order)):])
+	// The keys order nothing within a partition. They are repeated only to say in which direction they are sorted.
+	number.Order = sortKeys(order)
+	leading := min(len(keys), len(order))
+	if !slices.ContainsFunc(number.Order[:leading], func(k plan.SortKey) bool { return k.Descending || k.NullsFirst }) {
+		number.Order = sortKeys(order[leading:])
+	}
 	node = &plan.Window{Input: node, Calls: []plan.WindowCall{number}}
 	node = plan.Where(node, plan.Compare("=", number.Column, plan.Int(types.Int8, 1)))
-	if expandsLast {
+	if computesLast {
 		node = q.compute(expand(node, q.setCalls), q.targets)
 	}
 	return node

@@ -32,8 +32,10 @@ func (r *Rewriter) push(n plan.Node, conditions []plan.Expr) plan.Node {
 	case *plan.SetOp:
 		return r.pushIntoUnion(n, conditions)
 	case *plan.With:
-		n.Definition.Node, n.Input = r.pushFilters(n.Definition.Node), r.push(n.Input, conditions)
-		return n
+		// What reads an enclosing row stays outside. No server makes a join of a subquery that has it inside a WITH.
+		moved, kept := r.split(conditions, n, func(c plan.Expr) (plan.Expr, bool) { return c, plan.Reads(c).AllFrom(n) })
+		n.Definition.Node, n.Input = r.pushFilters(n.Definition.Node), r.push(n.Input, moved)
+		return plan.Where(n, kept...)
 	}
 	moved, kept := r.split(conditions, n, r.moveBelow(n))
 	return plan.Where(plan.Mapper{Input: func(input plan.Node) plan.Node { return r.push(input, moved) }}.Apply(n), kept...)

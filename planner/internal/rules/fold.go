@@ -119,6 +119,13 @@ func forExistence(n plan.Node) plan.Node {
 		if len(n.Keys) > 0 && n.Sets == nil {
 			return forExistence(n.Input)
 		}
+	case *plan.Filter:
+		// This is DISTINCT ON, which keeps a row if there is any.
+		if window, ok := n.Input.(*plan.Window); ok && len(n.Conditions) == 1 {
+			if call, _ := plan.LeadingRows(window, n.Conditions[0]); call != nil {
+				return forExistence(window.Input)
+			}
+		}
 	case *plan.Limit:
 		if count, ok := n.Count.(*plan.Const); ok && n.Offset == nil && count.Value.Int() > 0 {
 			return forExistence(n.Input)

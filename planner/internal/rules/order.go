@@ -70,7 +70,7 @@ func (r *Rewriter) unsort(n plan.Node) (plan.Node, order) {
 // into the enclosing query, and compute 10 / t.z also where the subquery has no row.
 func keepUnmerged(e plan.Expr) plan.Expr {
 	s, ok := e.(*plan.Subquery)
-	if !ok || s.Kind != plan.Any || !plan.Has[*plan.Sort](s.Plan) && !plan.Has[*plan.Limit](s.Plan) {
+	if !ok || s.Kind != plan.Any || !sortsOrLimits(s.Plan) {
 		return e
 	}
 	canFail := false
@@ -82,6 +82,16 @@ func keepUnmerged(e plan.Expr) plan.Expr {
 		return e
 	}
 	return &plan.Subquery{Kind: s.Kind, Plan: &plan.Barrier{Input: s.Plan}, Value: s.Value}
+}
+
+// sortsOrLimits reports whether a plan has a Sort or a Limit outside its subqueries.
+func sortsOrLimits(n plan.Node) bool {
+	switch n.(type) {
+	case *plan.Sort, *plan.Limit:
+		return true
+	}
+	inputs, _ := plan.Parts(n)
+	return slices.ContainsFunc(inputs, sortsOrLimits)
 }
 
 // sortKeys removes a Sort and returns its order. Keys that are volatile or have a subquery become columns, so that they are
@@ -177,7 +187,7 @@ func (r *Rewriter) limit(n *plan.Limit, input plan.Node, o order) plan.Node {
 	if o.natural {
 		o.keys = nil
 	}
-	if n.WithTies || !plan.IsConst(count) || !plan.IsConst(offset) {
+	if !plan.IsConst(count) || !plan.IsConst(offset) {
 		return r.numberedLimit(input, o.keys, count, offset, n.WithTies)
 	}
 	limit := &plan.Limit{Input: plan.Ordered(input, o.keys)}
@@ -190,6 +200,8 @@ func (r *Rewriter) limit(n *plan.Limit, input plan.Node, o order) plan.Node {
 	switch {
 	case most == 0 || skipped >= endless:
 		return emptied(input)
+	case most < endless && n.WithTies:
+		return r.rankedLimit(input, o.keys, most, skipped)
 	case most < endless:
 		limit.Count = count
 	case skipped == 0:
@@ -198,14 +210,31 @@ func (r *Rewriter) limit(n *plan.Limit, input plan.Node, o order) plan.Node {
 	return limit
 }
 
-// numberedLimit writes a limit as a filter on row_number(), for WITH TIES and for bounds that are not constants. WITH TIES
+// rankedLimit writes WITH TIES as a bare bound on rank(), at which a server can stop reading.
+func (r *Rewriter) rankedLimit(input plan.Node, keys []plan.SortKey, most, skipped int64) plan.Node {
+	rank := r.rank(keys)
+	window := &plan.Window{Input: input, Calls: []plan.WindowCall{rank}}
+	conditions := []plan.Expr{plan.Compare("<=", rank.Column, plan.Int(types.Int8, skipped+most))}
+	if skipped > 0 {
+		place := r.rowNumber(nil, keys)
+		window.Calls, conditions = append(window.Calls, place), append(conditions, plan.Compare(">", place.Column, plan.Int(types.Int8, skipped)))
+	}
+	return plan.Where(window, conditions...)
+}
+
+func (r *Rewriter) rank(keys []plan.SortKey) plan.WindowCall {
+	call := r.rowNumber(nil, keys)
+	call.Func = builtin.Find("rank")
+	return call
+}
+
+// numberedLimit writes a limit whose bounds are not constants as a filter on row_number(). WITH TIES
 // compares rank() with the count instead, which keeps the rows that tie with the last.
 func (r *Rewriter) numberedLimit(input plan.Node, keys []plan.SortKey, count, offset plan.Expr, withTies bool) plan.Node {
 	place := r.rowNumber(nil, keys)
 	calls := []plan.WindowCall{place}
 	if withTies {
-		calls = append(calls, r.rowNumber(nil, keys))
-		calls[1].Func = builtin.Find("rank")
+		calls = append(calls, r.rank(keys))
 	}
 	most, skipped := r.Columns.Define("count", count), r.Columns.Define("offset", offset)
 	return plan.Where(plan.Computing(&plan.Window{Input: input, Calls: calls}, most, skipped),

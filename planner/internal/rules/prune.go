@@ -147,12 +147,14 @@ func (r renamer) original(c *plan.Column) *plan.Column {
 }
 
 func (r renamer) expr(e plan.Expr) plan.Expr {
-	return plan.MapExpr(e, func(part plan.Expr) plan.Expr {
-		if c, ok := part.(*plan.Column); ok {
-			return r.original(c)
-		}
-		return part
-	}, r.node)
+	return plan.MapExpr(e, r.part, r.node)
+}
+
+func (r renamer) part(e plan.Expr) plan.Expr {
+	if c, ok := e.(*plan.Column); ok {
+		return r.original(c)
+	}
+	return e
 }
 
 func (r renamer) branch(b plan.Branch) plan.Branch {

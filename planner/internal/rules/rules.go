@@ -35,6 +35,8 @@ type Rewriter struct {
 	deferred map[*plan.Column]error
 	// failing has the computed columns that can fail.
 	failing plan.ColumnSet
+	// copiedSteps counts the nodes that inlineCTEs has added.
+	copiedSteps int
 	// joinsOrdered is set once orderJoins has run.
 	joinsOrdered bool
 	// inlinings counts, for a condition, how often it has grown by moving below a step.
@@ -64,6 +66,9 @@ func (r *Rewriter) Lower(root plan.Branch) (plan.Branch, error) {
 	}
 	if r.err != nil {
 		return root, r.err
+	}
+	if plan.Has[*plan.With](root.Node) {
+		root = r.apply("inlineCTEs", root, r.bottomUp(r.inlineCTEs))
 	}
 	root = r.apply("lower", root, r.lowerAll)
 	root = r.apply("liftSorts", root, r.liftSorts)
@@ -96,6 +101,9 @@ func (r *Rewriter) Arrange(root plan.Branch) plan.Branch {
 	}
 	root = r.apply("simplify", root, r.bottomUp(r.simplify))
 	root = r.Observer.Apply("prune", root, Prune)
+	if plan.Has[*plan.Aggregate](root.Node) {
+		root = r.apply("stopAtOneGroup", root, r.bottomUp(stopAtOneGroup))
+	}
 	return r.Observer.Apply("dropRenames", root, dropRenames)
 }
 

@@ -22,14 +22,15 @@ func (r *Rewriter) unnest(n plan.Node) plan.Node {
 			if join := semiJoin(plan.Where(input, waiting...), c); join != nil {
 				input, waiting = join, nil
 			} else {
-				c, input = r.joinScalars(c, input)
+				c, input = r.joinScalars(c, input, n)
 				waiting = append(waiting, c)
 			}
 		}
 		return plan.Where(input, waiting...)
 	case *plan.Project:
+		rows := n.Input
 		for i, it := range n.Items {
-			n.Items[i].Expr, n.Input = r.joinScalars(it.Expr, n.Input)
+			n.Items[i].Expr, n.Input = r.joinScalars(it.Expr, n.Input, rows)
 		}
 	}
 	return n
@@ -115,14 +116,18 @@ func flattenLateral(n plan.Node) plan.Node {
 	return n
 }
 
-// joinScalars replaces the scalar subqueries of e that look something up in another source by left joins with its input.
-func (r *Rewriter) joinScalars(e plan.Expr, input plan.Node) (plan.Expr, plan.Node) {
+// joinScalars replaces the scalar subqueries of e that look something up in another source, or the same thing many times, by
+// left joins with its input. e is computed for at least the rows of reached.
+func (r *Rewriter) joinScalars(e plan.Expr, input, reached plan.Node) (plan.Expr, plan.Node) {
 	if !plan.HasSubquery(e) {
 		return e, input
 	}
 	e = plan.MapExpr(e, func(part plan.Expr) plan.Expr {
 		s, ok := part.(*plan.Subquery)
-		if !ok || s.Kind != plan.Scalar || r.isCanceled() || !r.spansSources(input, s) {
+		if !ok || s.Kind != plan.Scalar || r.isCanceled() {
+			return part
+		}
+		if !r.spansSources(input, s) && !r.repeatsAggregate(s, reached) {
 			return part
 		}
 		join, value := r.lookup(input, s)
@@ -138,6 +143,25 @@ func (r *Rewriter) joinScalars(e plan.Expr, input plan.Node) (plan.Expr, plan.No
 // spansSources reports whether a subquery and the rows that it is computed for read more than one source between them.
 func (r *Rewriter) spansSources(input plan.Node, s *plan.Subquery) bool {
 	return len(r.sources.Of(plan.Computing(input, plan.Item{Expr: s}))) > 1
+}
+
+// repeatsAggregate reports whether a subquery aggregates by a key of few values, for many more rows than that. PostgreSQL would
+// compute each value's aggregate again for each row. With so few values, no index makes one of them much cheaper than all.
+func (r *Rewriter) repeatsAggregate(s *plan.Subquery, reached plan.Node) bool {
+	const fewValues, leastRepeats = 32, 10
+	grouped, _ := asAggregate(s)
+	if grouped == nil || plan.CanFail(s) {
+		return false
+	}
+	rows, correlations := liftCorrelated(grouped.Input)
+	r.Model.Rows(rows)
+	values := 1.0
+	for c := range plan.Reads(correlations...) {
+		if plan.Yields(rows, c) {
+			values *= r.Model.Distinct(c)
+		}
+	}
+	return values <= fewValues && r.Model.Rows(reached) >= leastRepeats*values
 }
 
 // lookup gives the join that finds a scalar subquery's one row, and its value over that join.
