@@ -3,7 +3,9 @@ package duckdialect
 import (
 	"slices"
 
+	"github.com/pgweave/pgweave/pg/builtin"
 	"github.com/pgweave/pgweave/pg/lists"
+	"github.com/pgweave/pgweave/pg/types"
 	"github.com/pgweave/pgweave/planner/plan"
 )
 
@@ -90,6 +92,11 @@ func aggregatesInOrder(c plan.AggregateCall) bool {
 	return len(c.Order) == 0 && c.Func.FollowsRowOrder()
 }
 
+// framesInOrder also holds for an aggregate that must see its frame's rows in order, since threads may each take a part of them.
 func framesInOrder(c plan.WindowCall) bool {
-	return isRangeWithOffset(c) || len(c.Order) == 0 && (c.Func.FollowsRowOrder() || c.Frame.Unit == plan.Rows)
+	if len(c.Order) == 0 {
+		return c.Func.FollowsRowOrder() || c.Frame.Unit == plan.Rows
+	}
+	result := c.Column.Typ.OID
+	return isRangeWithOffset(c) || c.Func.Kind != builtin.Window && (c.Func.FollowsRowOrder() || result == types.Float4 || result == types.Float8)
 }
