@@ -60,6 +60,7 @@ const (
 	DistinctOn            = sqlgen.DistinctOn
 	LimitWithTies         = sqlgen.LimitWithTies
 	AllQuantifiers        = sqlgen.AllQuantifiers
+	BooleanTests          = sqlgen.BooleanTests
 )
 
 // An Evaluation is what a server promises about the order in which it computes expressions.

@@ -51,15 +51,18 @@ const features = connectors.ValuesTables | connectors.AggregateFilters | connect
 	connectors.FullJoins | connectors.GroupingSets | connectors.CTEs | connectors.QuantifiedComparisons |
 	connectors.SubqueriesAnywhere | connectors.CorrelatedSubqueries | connectors.CorrelatedAggregates | connectors.LimitedSubqueries |
 	connectors.GroupedExpressions | connectors.CorrelatedIn | connectors.LazySubqueries | connectors.RowsFrom |
-	connectors.DistinctOn | connectors.AllQuantifiers
+	connectors.DistinctOn | connectors.AllQuantifiers | connectors.BooleanTests
 
 func (s server) dialect() *connectors.Dialect {
-	has := features
+	has, materialized := features, ""
+	if s.major >= 12 {
+		materialized = "MATERIALIZED "
+	}
 	if s.major >= 13 {
 		has |= connectors.LimitWithTies
 	}
 	return &connectors.Dialect{
-		Name: "postgres", Rules: s.rules(), DefaultCollation: defaultCollation,
+		Name: "postgres", Rules: s.rules(), DefaultCollation: defaultCollation, Materialized: materialized,
 		Syntax:  connectors.Syntax{Has: has, Evaluation: connectors.InOrder, Fence: "OFFSET 0"},
 		Literal: s.literal, Comparable: s.comparable, RecursiveColumn: s.recursiveColumn, MaxKeys: maxKeys, Temporary: s.temporary, TakesParameter: s.takesParameter,
 		Writes: s.writes(), Native: s.native, ColumnList: s.columnList,

@@ -274,8 +274,8 @@ type SetOp struct {
 // A CTE names rows that CTERefs read. Its pointer is its identity.
 type CTE struct {
 	Name string
-	// IsInlined is set for NOT MATERIALIZED.
-	IsInlined bool
+	// IsMaterialized is set for MATERIALIZED, and IsInlined for NOT MATERIALIZED.
+	IsMaterialized, IsInlined bool
 }
 
 // A With computes Definition once, for the CTERefs in Input.

@@ -40,6 +40,9 @@ func (w *writer) draft(e plan.Expr, s *scope) Operand {
 	case *plan.Const:
 		return w.literal(constOperand(e))
 	case *plan.Call:
+		if o, ok := w.booleanTest(e, s); ok {
+			return o
+		}
 		return w.attempt(w.callOf(e.Func, e.Args, e.Typ, func(arg plan.Expr) Operand { return w.draft(arg, s) }))
 	case *plan.Subquery:
 		return w.subquery(e, s)
@@ -52,6 +55,22 @@ func (w *writer) draft(e plan.Expr, s *scope) Operand {
 		return Operand{SQL: fmt.Sprint(prefix, e.Index+1), Type: e.Typ, Collation: w.dialect.DefaultCollation, Contents: contents}
 	}
 	return Operand{Type: e.Type()}
+}
+
+// booleanTest writes COALESCE(x, false) as x IS TRUE, and COALESCE(NOT x, false) as x IS FALSE. The binder makes them of those.
+func (w *writer) booleanTest(e *plan.Call, s *scope) (Operand, bool) {
+	if e.Func.Form != builtin.Coalesce || len(e.Args) != 2 || !plan.Equal(e.Args[1], plan.Bool(false)) || !w.has(BooleanTests) ||
+		!w.allows(e.Func, plan.Types(e.Args), e.Typ) {
+		return Operand{}, false
+	}
+	tested, template := e.Args[0], "({0} IS TRUE)"
+	if not, ok := plan.AsForm(tested, builtin.Not); ok {
+		tested, template = not.Args[0], "({0} IS FALSE)"
+	}
+	c := w.newCall(e.Func, []plan.Expr{tested}, e.Typ, s)
+	o := w.predicate(c.Operand(Fill(template, c.Args...)))
+	o.Contents, o.caseDepth = c.contents(), c.caseDepth()
+	return o, true
 }
 
 func (w *writer) literal(o Operand) Operand {

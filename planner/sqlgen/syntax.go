@@ -94,6 +94,8 @@ const (
 	// AllQuantifiers is x op ALL (SELECT ...) and (a, b) IN (SELECT ...), with constants or columns on the left. Without it, an
 	// aggregate tests every row.
 	AllQuantifiers
+	// BooleanTests is IS TRUE and IS FALSE, which an index can serve. Without it, they are written with COALESCE.
+	BooleanTests
 )
 
 func (w *writer) has(f Feature) bool { return w.dialect.Has&f == f }

@@ -59,6 +59,7 @@ func (q *level) with(clause *pg.WithClause) error {
 			return fail(n.Location, sqlerr.DuplicateAlias, `WITH query name "%s" specified more than once`, n.Ctename)
 		}
 		c := &cte{syntax: n, owner: q, identity: &plan.CTE{Name: n.Ctename}, working: &plan.CTE{Name: n.Ctename}}
+		c.identity.IsMaterialized = n.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways
 		c.identity.IsInlined = n.Ctematerialized == pg.CTEMaterialize_CTEMaterializeNever
 		all, byName[n.Ctename] = append(all, c), c
 	}

@@ -20,7 +20,7 @@ func (r *Rewriter) lowerAll(root plan.Node) plan.Node {
 	descend = func(n plan.Node) plan.Node {
 		switch n := n.(type) {
 		case *plan.With:
-			if readers[n] == 1 && !plan.HasVolatile(n.Definition.Node) {
+			if readers[n] == 1 && !plan.HasVolatile(n.Definition.Node) && !mustRunOnce(n) {
 				inlined[n.CTE] = plan.Branch{Node: descend(n.Definition.Node), Columns: n.Definition.Columns}
 				return descend(n.Input)
 			}
@@ -33,6 +33,27 @@ func (r *Rewriter) lowerAll(root plan.Node) plan.Node {
 		return r.lower(plan.MapBelow(n, descend))
 	}
 	return descend(root)
+}
+
+// mustRunOnce reports whether a source would compute a MATERIALIZED CTE for each row, if it took its reader's place. Across
+// sources, the reader's input is fetched once anyway. A recursion may be endless, and so must be where its LIMIT is.
+func mustRunOnce(w *plan.With) bool {
+	if !w.CTE.IsMaterialized || plan.Has[*plan.Recursive](w.Definition.Node) {
+		return false
+	}
+	readsCTE := func(n plan.Node) bool {
+		return slices.ContainsFunc(plan.All[*plan.CTERef](n), func(reader *plan.CTERef) bool { return reader.CTE == w.CTE })
+	}
+	isRepeated := false
+	plan.Visit(w.Input, func(n plan.Node, exprs []plan.Expr) {
+		if join, ok := n.(*plan.Join); ok {
+			isRepeated = isRepeated || readsCTE(join.Right) && join.IsLateral()
+		}
+		for _, s := range plan.Subqueries(exprs...) {
+			isRepeated = isRepeated || readsCTE(s.Plan) && len(plan.Free(s.Plan)) > 0
+		}
+	})
+	return isRepeated && len(plan.HomeOf(w).Sources) == 1
 }
 
 // countReaders counts the CTERefs of each With.

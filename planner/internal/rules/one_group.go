@@ -30,7 +30,12 @@ func hasOneValue(n plan.Node, e plan.Expr) bool {
 	case *plan.Filter:
 		return slices.ContainsFunc(n.Conditions, func(c plan.Expr) bool { return fixes(c, e, n) }) || hasOneValue(n.Input, e)
 	case *plan.Project:
-		below, ok := plan.Inline(e, plan.Definitions(n.Items))
+		definitions := plan.Definitions(n.Items)
+		// Inline would refuse a subquery.
+		if column, ok := e.(*plan.Column); ok && definitions[column] != nil {
+			return hasOneValue(n.Input, definitions[column])
+		}
+		below, ok := plan.Inline(e, definitions)
 		return ok && hasOneValue(n.Input, below)
 	case *plan.Join:
 		reads := plan.Reads(e)

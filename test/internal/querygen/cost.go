@@ -38,8 +38,9 @@ const (
 	worstCostRatio = 10
 	// negligibleCost is about a millisecond, in the units of PostgreSQL's planner.
 	negligibleCost = 100
-	// PostgreSQL misjudges some equal plans by more than worstCostRatio, so one query in so many may fail.
-	queriesPerCostFault = 1000
+	// One generated query in so many may fail. PostgreSQL misjudges some equal plans by more than worstCostRatio, and has short cuts
+	// for oddities such as a constant sort key.
+	queriesPerCostFault = 100
 )
 
 var (
