@@ -93,9 +93,9 @@ func equalTo(c *plan.Column, pairs [][]*plan.Column) []*plan.Column {
 const worthRelaying = 100 * worthNarrowing
 
 // relaysKeys reports whether a Remote may narrow a large one. It is then worth narrowing however small it is, as nations are by
-// their region on the way to sales.
+// their region on the way to sales. Once is enough: each guess at what keys keep makes the estimates after it less sure.
 func relaysKeys(r *plan.Remote, candidates []bindCandidate) bool {
-	return slices.ContainsFunc(candidates, func(l bindCandidate) bool {
+	return len(r.Keys) == 0 && slices.ContainsFunc(candidates, func(l bindCandidate) bool {
 		return l.From == r && l.to.Rows*cost.Width(l.to.Columns) >= worthRelaying
 	})
 }
