@@ -82,7 +82,8 @@ func (c *aggregateCall) view(s *state) fn.Merger {
 // merger returns the Merger that has a state's rows from now on, and the part of its Size that has been charged. That is
 // negative for a new one, whose place has yet to be charged too.
 func (c *aggregateCall) merger(s *state) (m fn.Merger, charged int) {
-	if m = c.view(s); s.place != 0 {
+	m = c.view(s)
+	if s.place != 0 {
 		return m, m.Size()
 	}
 	s.place = c.mergers.add(m)

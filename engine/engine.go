@@ -30,7 +30,7 @@ type Options struct {
 	Folder string
 	// Scratch is a second such folder. It requires Folder.
 	Scratch string
-	// Streams must be set if an engine with a Folder also reads Inputs. It makes the engine single-threaded.
+	// Streams must be set if an engine with a Folder also reads Inputs. Each statement then runs on one thread.
 	Streams bool
 
 	// threads is set for the parallel instance of another engine.

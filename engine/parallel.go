@@ -51,7 +51,8 @@ func (e *Engine) HasThreads() bool {
 func (e *Engine) closeParallel() error {
 	e.parallel.Lock()
 	defer e.parallel.Unlock()
-	if e.parallel.isClosed = true; e.parallel.engine == nil {
+	e.parallel.isClosed = true
+	if e.parallel.engine == nil {
 		return nil
 	}
 	return e.parallel.engine.Close()

@@ -34,7 +34,8 @@ func (c *cursor) fill(scan uint64, chunk duckdb.DataChunk) error {
 	// A helper does not know whose task it has taken.
 	ownerOf(c.execution.statement).adoptThread()
 	if !c.hasBegun {
-		if c.hasBegun, c.isFirst = true, c.reader.CompareAndSwap(0, scan); c.isFirst {
+		c.hasBegun, c.isFirst = true, c.reader.CompareAndSwap(0, scan)
+		if c.isFirst {
 			c.execution.readers.Go(c.read)
 		}
 	}

@@ -74,7 +74,8 @@ func decodeMessage(b *connectors.Batch, decoders []Decoder, body []byte) error {
 			return errMalformedRow
 		}
 		length := int(int32(binary.BigEndian.Uint32(body)))
-		if body = body[lengthSize:]; length == null {
+		body = body[lengthSize:]
+		if length == null {
 			b.Columns[i].AppendNull()
 			continue
 		}
