@@ -160,7 +160,11 @@ func (f *fragment) openOn(conn connectors.Conn, n plan.Node, sql string, isPromp
 	if err != nil {
 		return nil, source.WrapError(err)
 	}
-	ctx, cancel := f.queryContext()
+	// To stop the query's only fragment is to stop the query, which spares a short one a context.
+	ctx, cancel, isAlone := f.ctx, context.CancelFunc(func() {}), isPrompt && f.isResult
+	if !isAlone {
+		ctx, cancel = f.queryContext()
+	}
 	result, err := f.query(ctx, configured, n, sql)
 	result.Rows = f.noteAnswers(result.Rows)
 	if err != nil {
@@ -169,7 +173,9 @@ func (f *fragment) openOn(conn connectors.Conn, n plan.Node, sql string, isPromp
 		return nil, f.wrapError(n, err)
 	}
 	s := f.newStream(result, cancel)
-	if !isPrompt {
+	if isAlone {
+		s.unwant = f.execution.cancel
+	} else if !isPrompt {
 		s.wanted, s.unwant = context.WithCancel(f.ctx)
 	}
 	s.wrapError = func(err error) error { return f.wrapError(n, err) }

@@ -22,10 +22,14 @@ func (f *fragment) configuration(n plan.Node) configuration {
 	if !f.site.takesSettings {
 		return byDefault
 	}
+	called := declaredIn(n)
+	if called == nil && f.Env.IsDefault() {
+		return byDefault
+	}
 	settings, source := f.Env.Settings, f.site.source
 	// Outside the transaction's write connection, no ROLLBACK could undo what a declared function changes. So it runs read-only,
 	// unless it is a procedure, which may commit by itself.
-	if called := declaredIn(n); called != nil && f.Transaction.Written() != source {
+	if called != nil && f.Transaction.Written() != source {
 		work := workOf(&settings, n, f.remote.Columns)
 		work.MayCommit = slices.ContainsFunc(called, func(f *builtin.Func) bool { return f.Kind == builtin.Procedure })
 		work.IsReadOnly = !work.MayCommit

@@ -137,7 +137,7 @@ func (g *genericPlan) forRun(o Options) *Plan {
 	if g == nil || g.placed == nil {
 		return nil
 	}
-	f := filler{genericPlan: g, options: &o, values: g.slotted.values(o.Env, o.Params), replaced: map[plan.Node]plan.Node{}}
+	f := filler{genericPlan: g, options: o, values: g.slotted.values(o.Env, o.Params), replaced: map[plan.Node]plan.Node{}}
 	if f.values == nil {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (g *genericPlan) forRun(o Options) *Plan {
 // A filler copies a generic plan with constants in its slots.
 type filler struct {
 	*genericPlan
-	options *Options
+	options Options
 	values  plan.Arguments
 	// originals and copies pair the Remotes that have been filled.
 	originals, copies     []*plan.Remote

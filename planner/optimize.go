@@ -107,7 +107,7 @@ func optimize(q *plan.Query, o Options) (*Plan, error) {
 	return p, err
 }
 
-func (o *Options) dialectOf(source string) (*sqlgen.Dialect, error) {
+func (o Options) dialectOf(source string) (*sqlgen.Dialect, error) {
 	if source == plan.Here {
 		return &sqlgen.Dialect{Scans: true, MaxKeys: localKeys}, nil
 	}

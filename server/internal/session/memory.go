@@ -98,7 +98,7 @@ func (s *Session) parseInRoom(ctx context.Context, sql string) ([]stmt.Statement
 		return s.gen.Plans.Parse(sql)
 	}
 	ctx, cancel := s.limited(ctx)
-	defer cancel()
+	defer cancel(nil)
 	quota := s.shared.Quotas.inputs
 	bytes := min(parseFactor*int64(len(sql)), quota.Size())
 	if err := quota.Await(ctx, bytes); err != nil {

@@ -184,8 +184,8 @@ func (s *Session) Execute(ctx context.Context, name string, maxRows int, out wir
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, name)
 	}
 	ctx, cancel := s.limited(ctx)
-	defer cancel()
-	return s.run(ctx, p, int64(maxRows), out)
+	defer cancel(nil)
+	return s.run(ctx, cancel, p, int64(maxRows), out)
 }
 
 // checkOwner keeps one user's rows from the next whom a shared connection acts as.
@@ -226,12 +226,11 @@ func (s *Session) closePortalsAfter(count int) {
 	s.closePortals(func(p *portal) bool { return p.number > count })
 }
 
-// run takes a portal through the queue, and into the journal.
-func (s *Session) run(ctx context.Context, p *portal, maxRows int64, out wire.Output) (err error) {
+// run takes a portal through the queue, and into the journal. cancel ends ctx.
+func (s *Session) run(ctx context.Context, cancel context.CancelCauseFunc, p *portal, maxRows int64, out wire.Output) (err error) {
 	s.beginRecord(p)
 	p.isSuspended, err = false, errPanicked
-	ctx, cancel := context.WithCancelCause(budget.WithWorker(ctx, s.seat))
-	defer cancel(nil)
+	ctx = budget.WithWorker(ctx, s.seat)
 	p.entry.StopWith(cancel)
 	defer func() {
 		if err = sqlerr.CauseIfDone(ctx, err); err != nil || !p.isSuspended {

@@ -147,7 +147,7 @@ func (s *Session) Query(ctx context.Context, sql string, out wire.Output) error 
 func (s *Session) runSimple(ctx context.Context, st *prepared, out wire.Output) error {
 	s.ClosePortal("")
 	ctx, cancel := s.limited(ctx)
-	defer cancel()
+	defer cancel(nil)
 	err := s.checkUsable(st.statement)
 	if err == nil {
 		err = sqlerr.CauseIfDone(ctx, s.analyze(ctx, st))
@@ -158,7 +158,7 @@ func (s *Session) runSimple(ctx context.Context, st *prepared, out wire.Output) 
 	p := s.newPortal("", st, st.columns)
 	_ = s.addPortal(p) // the unnamed one is not charged
 	defer s.ClosePortal("")
-	return s.run(ctx, p, 0, out)
+	return s.run(ctx, cancel, p, 0, out)
 }
 
 func (s *Session) parse(ctx context.Context, received string) (string, []stmt.Statement, error) {
@@ -178,12 +178,17 @@ func (s *Session) receive() {
 }
 
 // limited ends a context at statement_timeout, or at the catalog's limit if that is sooner.
-func (s *Session) limited(ctx context.Context) (context.Context, context.CancelFunc) {
-	limit := s.identity.user.Timeouts().Statement
+func (s *Session) limited(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	limit, late := s.identity.user.Timeouts().Statement, errTimeLimit
 	if own := s.settings.Duration(settings.StatementTimeout); own > 0 && own <= limit {
-		return context.WithTimeoutCause(ctx, own, errTimeout)
+		limit, late = own, errTimeout
 	}
-	return context.WithTimeoutCause(ctx, limit, errTimeLimit)
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(limit, func() { cancel(late) })
+	return ctx, func(cause error) {
+		timer.Stop()
+		cancel(cause)
+	}
 }
 
 func (s *Session) analyzeInTime(ctx context.Context, st *prepared) error {
@@ -193,7 +198,7 @@ func (s *Session) analyzeInTime(ctx context.Context, st *prepared) error {
 		return nil
 	}
 	ctx, cancel := s.limited(ctx)
-	defer cancel()
+	defer cancel(nil)
 	return sqlerr.CauseIfDone(ctx, s.analyze(ctx, st))
 }
 
