@@ -62,7 +62,7 @@ func TestTypesGenerated(t *testing.T) {
 // The first round leaves a template, the second and third make its generic plan, and the others run that.
 func TestGeneratedWithOtherLiterals(t *testing.T) {
 	t.Parallel()
-	const rounds, queriesForOne = 5, 25
+	const rounds, queriesForOne = 5, 50
 	compareGenerated(t, false, querygen.Run{Rounds: rounds, Count: *queryCount / queriesForOne})
 }
 
