@@ -80,7 +80,8 @@ func (p *Plan) isSame(other *plan.Placed) bool {
 	if r, ok := other.Node.(*plan.Remote); ok && isWhole && own.Shipments == nil && r.Shipments == nil && !readsInParts(r) {
 		return own.Source == r.Source && own.SQL == r.SQL
 	}
-	return slices.Equal(p.placer.Explain(p.Placed, nil), p.placer.Explain(other, nil))
+	// Explain leaves out the steps that a lookup join may give way to.
+	return slices.Equal(p.placer.Explain(p.Placed, nil), p.placer.Explain(other, nil)) && slices.Equal(plan.Lines(p.Node, nil), plan.Lines(other.Node, nil))
 }
 
 func readsInParts(r *plan.Remote) bool {

@@ -59,16 +59,16 @@ func (p *Placer) lookupFor(placed *plan.Placed, n plan.Node) *plan.Lookup {
 		return nil
 	}
 	remotes := plan.Remotes(n)
-	if len(remotes) < 2 || len(plan.Free(n)) > 0 {
+	if len(remotes) < 2 || len(plan.Free(n)) > 0 || mayShowHiddenRows(n, remotes) {
 		return nil
 	}
-	order, engineRows := chainer{hasBarrier: plan.Has[*plan.Barrier](n)}, 0.0
+	engineRows := 0.0
 	var candidates []*lookupCandidate
 	for _, driver := range remotes {
 		engineRows += driver.Rows
 		// Beneath other steps the engine starts anyway, so being small is no gain.
 		if isRoot || isLimit || isForced {
-			candidates = append(candidates, p.lookupCandidates(order.chain(n, driver, driver), order)...)
+			candidates = append(candidates, p.lookupCandidates(chainFrom(n, driver, driver))...)
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b *lookupCandidate) int { return cmp.Compare(a.handled, b.handled) })
@@ -81,16 +81,23 @@ func (p *Placer) lookupFor(placed *plan.Placed, n plan.Node) *plan.Lookup {
 	}
 	// A Limit further down may yet stop early.
 	if isRoot || isLimit || !plan.Has[*plan.Limit](n) {
-		if c := p.tentativeLookup(n, order, isRoot); c != nil {
+		if c := p.tentativeLookup(n, isRoot); c != nil {
 			return c.lookup(n, columnsRead(placed, n))
 		}
 	}
 	return nil
 }
 
+// mayShowHiddenRows reports whether a plan drops rows here that a policy hides, and has a step that leaks. Such rows would fill
+// a lookup join's batches, and so decide whether it gets as far as a row on which that step fails.
+func mayShowHiddenRows(n plan.Node, remotes []*plan.Remote) bool {
+	leaks := func(r *plan.Remote) bool { return plan.AnyStepLeaks(r.Input) }
+	return plan.Has[*plan.Barrier](n) && (plan.AnyStepLeaks(n) || slices.ContainsFunc(remotes, leaks))
+}
+
 // tentativeLookup finds a driver whose filter may keep far fewer rows than we guess, as BETWEEN often does. The engine would
 // read the other tables whole for those few.
-func (p *Placer) tentativeLookup(n plan.Node, order chainer, isRoot bool) *lookupCandidate {
+func (p *Placer) tentativeLookup(n plan.Node, isRoot bool) *lookupCandidate {
 	remotes := plan.Remotes(n)
 	for _, driver := range remotes {
 		// The others wait for the driver, so it must not be one that takes long to give its first row.
@@ -107,7 +114,7 @@ func (p *Placer) tentativeLookup(n plan.Node, order chainer, isRoot bool) *looku
 		if most < leastTentative && !isRoot {
 			continue
 		}
-		c := p.newLookupCandidate(order.chain(n, driver, driver), order)
+		c := p.newLookupCandidate(chainFrom(n, driver, driver))
 		if c == nil {
 			continue
 		}

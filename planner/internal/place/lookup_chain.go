@@ -7,20 +7,9 @@ import (
 	"github.com/pgweave/pgweave/planner/plan"
 )
 
-// A chainer reorders the joins of a plan into a chain that starts at one Remote, and adds one Remote at each join.
-type chainer struct {
-	// hasBarrier is set where some rows that a policy hides are dropped here, and not by their source.
-	hasBarrier bool
-}
-
-// mayMove reports whether e may be computed for rows that the plan as written drops first.
-func (c chainer) mayMove(e plan.Expr) bool {
-	return plan.IsMovable(e) && (!c.hasBarrier || !plan.Leaks(e))
-}
-
-// chain rewrites n so that first is at the bottom of its first inputs, and puts base there. base is first itself, or an inner join
-// with it. The result is nil where that could change the rows, as when first is the side that a left join pads.
-func (c chainer) chain(n plan.Node, first *plan.Remote, base plan.Node) plan.Node {
+// chainFrom reorders n into a chain that starts at first and adds one Remote at each join. It puts base in the place of first: that is
+// first itself, or an inner join with it. The result is nil where the rows could change, as when a left join pads first.
+func chainFrom(n plan.Node, first *plan.Remote, base plan.Node) plan.Node {
 	switch n := n.(type) {
 	case *plan.Remote:
 		if n != first {
@@ -32,10 +21,10 @@ func (c chainer) chain(n plan.Node, first *plan.Remote, base plan.Node) plan.Nod
 		if n.Kind == plan.Inner && slices.Contains(plan.Remotes(far), first) && !n.IsLateral() {
 			near, far = far, near
 		}
-		if near = c.chain(near, first, base); near == nil {
+		if near = chainFrom(near, first, base); near == nil {
 			return nil
 		}
-		return c.attach(&plan.Join{Kind: n.Kind, Left: near, Right: far, On: n.On})
+		return attach(&plan.Join{Kind: n.Kind, Left: near, Right: far, On: n.On})
 	case *plan.Limit, *plan.Sort:
 		// These would count the rows of base's other side too.
 		if base != plan.Node(first) {
@@ -43,14 +32,14 @@ func (c chainer) chain(n plan.Node, first *plan.Remote, base plan.Node) plan.Nod
 		}
 	}
 	inputs, _ := plan.Parts(n)
-	if input := c.chain(inputs[0], first, base); input != nil {
+	if input := chainFrom(inputs[0], first, base); input != nil {
 		return plan.Over(n, input)
 	}
 	return nil
 }
 
 // attach takes apart a right side that has joins of its own: a JOIN (b JOIN c) becomes (a JOIN b) JOIN c, if a has a key for b.
-func (c chainer) attach(j *plan.Join) plan.Node {
+func attach(j *plan.Join) plan.Node {
 	if isSide(j.Right) {
 		return j
 	}
@@ -59,11 +48,11 @@ func (c chainer) attach(j *plan.Join) plan.Node {
 	}
 	for _, r := range plan.Remotes(j.Right) {
 		direct := &plan.Join{Kind: plan.Inner, Left: j.Left, Right: r}
-		keys, rest := lists.Partition(j.On, func(e plan.Expr) bool { return direct.IsKey(e) && c.mayMove(e) })
+		keys, rest := lists.Partition(j.On, func(e plan.Expr) bool { return direct.IsKey(e) && plan.IsMovable(e) })
 		if direct.On = keys; len(keys) == 0 {
 			continue
 		}
-		if chain := c.chain(j.Right, r, direct); chain != nil {
+		if chain := chainFrom(j.Right, r, direct); chain != nil {
 			return plan.Where(chain, rest...)
 		}
 		break

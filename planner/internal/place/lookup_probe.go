@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// A first batch has spareShare more rows than are expected to be enough, and spareRows more again.
-	spareShare, spareRows = 0.25, 8
+	// spareRows is the fewest that a first batch has beyond those that are expected to be enough.
+	spareRows = 8
 	// sortedRows is the fewest rows asked of a driver that may have to read its whole table again for more.
 	sortedRows = 1_000
 	// A server that keeps a plan for an array of any length compares each row that it scans with every key. So the array is short,
@@ -23,7 +23,6 @@ const (
 // A lookupCandidate is one way to run a lookup join, with its estimated cost.
 type lookupCandidate struct {
 	*Placer
-	chainer
 	driver *plan.Remote
 	steps  []plan.Node
 	// stop is nil where all of the driver's rows are read. Otherwise limited is the driver's plan.
@@ -46,18 +45,18 @@ type probeCandidate struct {
 }
 
 // newLookupCandidate returns nil for a nil chain.
-func (p *Placer) newLookupCandidate(chain plan.Node, order chainer) *lookupCandidate {
+func (p *Placer) newLookupCandidate(chain plan.Node) *lookupCandidate {
 	if chain == nil {
 		return nil
 	}
 	leaf, steps := plan.Chain(chain)
-	return &lookupCandidate{Placer: p, chainer: order, driver: leaf.(*plan.Remote), steps: steps, mostRows: mostWholeRows}
+	return &lookupCandidate{Placer: p, driver: leaf.(*plan.Remote), steps: steps, mostRows: mostWholeRows}
 }
 
 // lookupCandidates returns the ways to run a chain: by stopping early, if it can, and in full. It returns none if a step has a
 // subquery that a lookup join cannot run.
-func (p *Placer) lookupCandidates(chain plan.Node, order chainer) []*lookupCandidate {
-	whole := p.newLookupCandidate(chain, order)
+func (p *Placer) lookupCandidates(chain plan.Node) []*lookupCandidate {
+	whole := p.newLookupCandidate(chain)
 	if whole == nil {
 		return nil
 	}
@@ -91,7 +90,9 @@ func (c *lookupCandidate) findStop() bool {
 		return false
 	}
 	enough := c.Model.Rows(c.driver) * min(1, float64(limit.End())/c.Model.Rows(limit.Input))
-	c.stop = &plan.Stop{Step: at, Batch: int(min(enough*(1+spareShare), mostStoppingRows)) + spareRows}
+	// A tenth more allows for a poor estimate, and two standard deviations for chance.
+	enough *= 1.1 + 2/math.Sqrt(float64(limit.End()))
+	c.stop = &plan.Stop{Step: at, Batch: int(min(enough+spareRows, mostStoppingRows))}
 	c.mostRows = mostStoppingRows
 	if len(own) < len(keys) {
 		c.stop.Ties = own
@@ -113,7 +114,7 @@ func (c *lookupCandidate) driverKeys(keys []plan.SortKey, below []plan.Node) (ow
 				return own
 			}
 		}
-		if !c.mayMove(key.Expr) || !plan.Reads(key.Expr).AllFrom(c.driver) {
+		if !plan.IsMovable(key.Expr) || !plan.Reads(key.Expr).AllFrom(c.driver) {
 			break
 		}
 		own = append(own, key)
@@ -201,7 +202,7 @@ func (c *lookupCandidate) findKey(probe *probeCandidate, side []plan.Node) {
 			if !plan.Reads(equality.Args[0]).AllFrom(probe.remote) {
 				equality = plan.Commute(equality)
 			}
-			if equality == nil || !c.mayMove(equality) || equality.Func.Volatility != builtin.Immutable {
+			if equality == nil || !plan.IsMovable(equality) || equality.Func.Volatility != builtin.Immutable {
 				continue
 			}
 			value, key := equality.Args[0], equality.Args[1]
