@@ -21,6 +21,11 @@ import (
 // Parse reads the statements of a text, leaving out empty ones. One syntax error fails them all.
 func Parse(sql string) ([]stmt.Statement, error) { return read.Statements(sql) }
 
+// ParseValue reads the text of a parameter, and stops when ctx ends.
+func ParseValue(ctx context.Context, t types.Type, text string, settings *types.Settings) (types.Value, error) {
+	return bind.ParseValue(ctx, t, text, settings)
+}
+
 // SetParseMemory lets Parse take longer texts, as far as they fit into so many bytes.
 func SetParseMemory(bytes int64) { parse.Memory.Store(bytes) }
 

@@ -102,7 +102,7 @@ func (c *Cache) bindTemplate(ctx context.Context, s *stmt.Select, scope Scope, a
 	values := make([]types.Value, len(s.Literals))
 	for i, text := range s.Literals {
 		// A value may be kept in a plan, and must not keep the whole text alive.
-		if values[i], err = types.Parse(query.Params[i], strings.Clone(text), scope.Settings); err != nil || bind.ReadsClock(query.Params[i].OID, text) {
+		if values[i], err = bind.ParseValue(ctx, query.Params[i], strings.Clone(text), scope.Settings); err != nil || bind.ReadsClock(query.Params[i].OID, text) {
 			return nil, nil
 		}
 	}

@@ -201,6 +201,22 @@ func TestLongCallsOfKeysEndWhenCanceled(t *testing.T) {
 	}
 }
 
+func TestLongParametersAreReadUntilCanceled(t *testing.T) {
+	t.Parallel()
+	server := serveCapped(t, noSources(t), "", 2048)
+	conn, ranges := pgtest.Connect(t, server.DSN()), []byte("{")
+	for i := range 1_000_000 {
+		ranges = fmt.Appendf(ranges, "[%d,%[1]d],", i*7919%1_000_003)
+	}
+	late, err := cancelAtWork(t, server, conn, 150*time.Millisecond, func() error {
+		_, err := conn.ExecParams(t.Context(), "SELECT isempty($1::nummultirange)", [][]byte{append(ranges, "empty}"...)}, nil, nil, nil).Close()
+		return err
+	})
+	if late > time.Second || codeOf(err) != queryCanceled {
+		t.Errorf("got %v, %v after the cancel", err, late)
+	}
+}
+
 // To show that one long list of values lies within another takes the product of their lengths.
 func TestMatchingOfCachedViewsEndsWhenCanceled(t *testing.T) {
 	t.Parallel()

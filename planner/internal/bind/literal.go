@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"cmp"
+	"context"
 	"regexp"
 	"strconv"
 	"strings"
@@ -78,8 +80,20 @@ func (b *binder) literal(c *plan.Const, t types.Type) (*plan.Const, error) {
 	}
 	b.readsClock = b.readsClock || ReadsClock(t.OID, c.Value.Str())
 	var err error
-	typed.Value, err = types.Parse(t, c.Value.Str(), b.scope.Settings)
+	typed.Value, err = ParseValue(b.ctx, t, c.Value.Str(), b.scope.Settings)
 	return typed, err
+}
+
+// ParseValue is types.Parse for a client's text, which may be long. It stops when ctx ends.
+func ParseValue(ctx context.Context, t types.Type, text string, settings *types.Settings) (types.Value, error) {
+	const longText = 16 << 10
+	if len(text) < longText {
+		return types.Parse(t, text, settings)
+	}
+	stoppable := *cmp.Or(settings, &types.Settings{})
+	stoppable.Until = ctx
+	v, err := types.Parse(t, text, &stoppable)
+	return v, cmp.Or(context.Cause(ctx), err)
 }
 
 // valueFunctions has the functions behind CURRENT_USER and its like.

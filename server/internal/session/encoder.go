@@ -9,6 +9,7 @@ import (
 	"github.com/pgweave/pgweave/exec"
 	"github.com/pgweave/pgweave/pg/sqlerr"
 	"github.com/pgweave/pgweave/pg/types"
+	"github.com/pgweave/pgweave/planner"
 	"github.com/pgweave/pgweave/server/internal/session/charset"
 	"github.com/pgweave/pgweave/wire"
 )
@@ -112,7 +113,7 @@ func checkNestedText(t types.Type, v types.Value, client charset.Charset) error 
 	return nil
 }
 
-func readArgument(t types.Type, argument wire.Argument, formats *types.Settings, client charset.Charset) (types.Value, error) {
+func readArgument(ctx context.Context, t types.Type, argument wire.Argument, formats *types.Settings, client charset.Charset) (types.Value, error) {
 	if argument.Data == nil {
 		return types.Null, nil
 	}
@@ -129,5 +130,5 @@ func readArgument(t types.Type, argument wire.Argument, formats *types.Settings,
 	} else if argument.Binary {
 		return types.ParseBinary(t, []byte(text))
 	}
-	return types.Parse(t, text, formats)
+	return planner.ParseValue(ctx, t, text, formats)
 }

@@ -44,7 +44,7 @@ func (s *Session) withSourceBinary(ctx context.Context, columns []wire.Column, h
 
 // readValue reads a parameter, or a field of a binary COPY.
 func (s *Session) readValue(ctx context.Context, t types.Type, argument wire.Argument, formats *types.Settings, client charset.Charset) (types.Value, error) {
-	v, err := readArgument(t, argument, formats, client)
+	v, err := readArgument(ctx, t, argument, formats, client)
 	if err != nil || !argument.Binary || !t.OID.HasSourceBinary() {
 		return v, err
 	}

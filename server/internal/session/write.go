@@ -163,7 +163,7 @@ func (s *Session) copyIn(ctx context.Context, p *portal, c *stmt.CopyIn, out wir
 		if t.OID.HasSourceBinary() {
 			return types.Null, sqlerr.Unsupported("COPY FROM of type %s in binary", t.OID).WithHint("Use the text or the csv format.")
 		}
-		return readArgument(t, wire.Argument{Data: data, Binary: true}, &formats, options.Charset)
+		return readArgument(ctx, t, wire.Argument{Data: data, Binary: true}, &formats, options.Charset)
 	}
 	open := func(columns []catalog.Column) (*catalog.Table, error) {
 		options.Columns = columns
