@@ -29,9 +29,7 @@ func newGatedServer(t *testing.T) gatedServer {
 	pgtest.Exec(t, dsns[1], fmt.Sprintf(`CREATE TABLE b.many AS SELECT n, 1 + n %% 1000 AS id FROM generate_series(1, %d) n; ANALYZE b.many;
 		CREATE FUNCTION b.pass() RETURNS int LANGUAGE sql AS 'SELECT 1 FROM pg_advisory_xact_lock_shared(1)';
 		CREATE VIEW b.gated AS TABLE b.many UNION ALL SELECT 0, b.pass()`, gatedRows))
-	s := gatedServer{newBusyServer(t, dsns, "limits: {memory: 40MB, queue_timeout: 1m}"), t, harness.NewClient(t, dsns[1])}
-	rows(t, s.source, "SELECT pg_advisory_lock(1)")
-	return s
+	return gatedServer{newBusyServer(t, dsns, "limits: {memory: 40MB, queue_timeout: 1m}"), t, harness.NewClient(t, dsns[1])}
 }
 
 // hungry joins a table to others for which the engine holds some 28 MB that it cannot spill. Each of the table's rows matches once.
@@ -44,8 +42,9 @@ func hungry(table string) string {
 	return sql.String()
 }
 
-// stall starts a statement that reads b.gated. finish opens the gate, and waits until the statement has counted all the rows.
+// stall closes the gate and starts a statement that reads b.gated. finish opens the gate, and waits until the statement has counted all the rows.
 func (s gatedServer) stall(conn *pgconn.PgConn, sql string) (finish func()) {
+	rows(s.t, s.source, "SELECT pg_advisory_lock(1)")
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -58,7 +57,6 @@ func (s gatedServer) stall(conn *pgconn.PgConn, sql string) (finish func()) {
 	return func() {
 		rows(s.t, s.source, "SELECT pg_advisory_unlock(1)")
 		<-ended
-		rows(s.t, s.source, "SELECT pg_advisory_lock(1)")
 	}
 }
 
