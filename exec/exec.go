@@ -35,6 +35,7 @@ type Executor struct {
 	log         *slog.Logger
 	openStreams openStreams
 	engineUsers engineUsers
+	history     planner.History
 	// revision counts the changes to the refusals that are remembered.
 	revision atomic.Int64
 }
@@ -129,6 +130,7 @@ func (p *proof) planOptions(ctx context.Context) planner.Options {
 // explainOptions is for a plan that is shown as it would run. A source that is down does not keep it from being shown.
 func (e *Executor) explainOptions(ctx context.Context, request Request) planner.Options {
 	options := e.runOptions(ctx, request)
+	options.Seen = e.experience(request)
 	prove := options.Prove
 	options.Prove = func() error {
 		if err := prove(); ctx.Err() != nil || !registry.IsOutage(err) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pgweave/pgweave/engine"
 	"github.com/pgweave/pgweave/engine/budget"
@@ -23,6 +24,8 @@ type execution struct {
 	cancel context.CancelFunc
 	plan   *planner.Plan
 	result *Result
+	// began is when the plan was opened.
+	began time.Time
 	// account is charged for what the functions of Env hold.
 	account *engine.Account
 	// choice is nil unless the caches were asked.
@@ -67,11 +70,12 @@ func newExecution(ctx context.Context, e *Executor, request Request) *execution 
 
 func (r *execution) begin(options planner.Options) (err error) {
 	defer sqlerr.Recover(r.log, &err)
-	options.Env = r.Env
+	options.Env, options.Seen = r.Env, r.experience(r.Request)
 	if r.plan, err = r.Plans.Optimize(r.Query, options); err != nil {
 		return err
 	}
 	r.record(options)
+	r.began = time.Now()
 	if r.result, err = r.open(r.plan.Placed); err != nil {
 		return err
 	}
@@ -94,7 +98,9 @@ func (r *execution) Next(b *types.Batch) error {
 		// Passing rows on is work too, also where no engine computes them.
 		r.asUser.Worker.BeginWork(r.ctx)
 		r.asUser.Worker.EndWork()
-	} else if r.choice != nil && !types.IsEnd(err) {
+	} else if types.IsEnd(err) {
+		r.learn()
+	} else if r.choice != nil {
 		r.choice.Evict(err)
 		return r.choice.Annotate(err)
 	}
@@ -218,6 +224,7 @@ func (r *execution) register(remotes ...*plan.Remote) []*fragment {
 			keys := &keySet{KeyFilter: filter, from: r.fragments[filter.From], values: map[types.Value]bool{}}
 			f.keyInputs, keys.from.keyOutputs = append(f.keyInputs, keys), append(keys.from.keyOutputs, keys)
 		}
+		f.connectChoices(fragments)
 	}
 	return fragments
 }

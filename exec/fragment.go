@@ -19,6 +19,7 @@ type fragment struct {
 	site   site
 	// keyInputs are other fragments' join keys, which narrow this one. keyOutputs are gathered from its rows for others.
 	keyInputs, keyOutputs []*keySet
+	choices               [][]keyArm
 	taken                 atomic.Bool
 	// batches replace the fragment's SQL where its keys are too many for one IN list. Each is a query with some of them.
 	batches []string

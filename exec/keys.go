@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,13 +29,16 @@ type keySet struct {
 // gatherKeys reads the fragment into its spool, from which the engine then has the same rows.
 func (f *fragment) gatherKeys() error {
 	defer f.stream.isSpooling.Store(false)
-	rows := 0
+	rows, most := 0, float64(maxKeyRows)
+	for _, keys := range f.keyOutputs {
+		most = max(most, keys.MostRows)
+	}
 	complete, err := f.stream.readAhead(func(b *types.Batch) bool {
 		for _, keys := range f.keyOutputs {
 			keys.addBatch(b)
 		}
 		rows += b.Len
-		return rows < maxKeyRows
+		return float64(rows) < most
 	})
 	for _, keys := range f.keyOutputs {
 		keys.complete = complete && !keys.broken
@@ -43,14 +47,13 @@ func (f *fragment) gatherKeys() error {
 }
 
 func (k *keySet) addBatch(b *types.Batch) {
-	var vector *types.Vector
-	for c := range plan.Reads(k.Key) {
-		vector = &b.Columns[slices.Index(k.From.Columns, c)]
+	row, e := 0, k.Key
+	if k.Where != nil {
+		e = plan.Case(e.Type(), k.Where, e, plan.Null(e.Type()))
 	}
-	row := 0
-	read := func(*plan.Column) types.Value { return vector.Value(row) }
+	read := func(c *plan.Column) types.Value { return b.Columns[slices.Index(k.From.Columns, c)].Value(row) }
 	for ; row < b.Len; row++ {
-		key, err := plan.Eval(k.from.Env, k.Key, read)
+		key, err := plan.Eval(k.from.Env, e, read)
 		k.broken = k.broken || err != nil
 		if !key.IsNull() {
 			k.add(key)
@@ -84,14 +87,21 @@ func (k *keySet) await() bool {
 	return k.from.err == nil && k.complete
 }
 
+// sorted gives each key once. In order, they make the same text each time and walk an index from one end.
+func (k *keySet) sorted() []types.Value {
+	t := k.Key.Type()
+	compare := func(a, b types.Value) int { return types.Compare(t, a, b) }
+	if t.OID.IsInteger() {
+		compare = func(a, b types.Value) int { return cmp.Compare(a.Int(), b.Int()) }
+	}
+	return slices.CompactFunc(slices.SortedFunc(maps.Keys(k.values), compare), func(a, b types.Value) bool { return compare(a, b) == 0 })
+}
+
 // lists splits the keys into IN lists of at most this length. No key is in two lists, so no row comes twice.
 func (k *keySet) lists(longest int) []plan.Expr {
 	t := k.Key.Type()
-	compare := func(a, b types.Value) int { return types.Compare(t, a, b) }
-	// In order, they make the same text each time and walk an index from one end.
-	keys := slices.CompactFunc(slices.SortedFunc(maps.Keys(k.values), compare), func(a, b types.Value) bool { return compare(a, b) == 0 })
 	var lists []plan.Expr
-	for chunk := range slices.Chunk(keys, longest) {
+	for chunk := range slices.Chunk(k.sorted(), longest) {
 		args := []plan.Expr{k.Value}
 		for _, v := range chunk {
 			args = append(args, &plan.Const{Value: v, Typ: t})
@@ -123,11 +133,16 @@ type narrowing struct {
 // narrowed waits for the fragment's keys, and gives its plan and SQL with them. The plan is nil where no row can match.
 func (f *fragment) narrowed() (_ plan.Node, sql string, err error) {
 	n := &narrowing{fragment: f, node: f.remote.Input, sql: f.remote.SQL}
-	if len(f.keyInputs) == 0 {
+	if len(f.keyInputs)+len(f.choices) == 0 {
 		return n.node, n.sql, nil
 	}
 	if n.dialect, err = f.site.dialect(f.ctx); err != nil {
 		return nil, "", err
+	}
+	for _, choice := range f.choices {
+		if !n.addChoice(choice) {
+			return nil, "", nil
+		}
 	}
 	var batches []plan.Expr
 	var span plan.Expr

@@ -124,7 +124,7 @@ func (j *lookupJoin) finish(failure error) {
 	for _, read := range readings {
 		switch original := j.lookup.Originals[read.remote]; {
 		case read.fragment == nil || read.fragment.stream == nil:
-		case failure != nil && read.isWhole && original != nil && len(original.Keys) == 0:
+		case failure != nil && read.isWhole && original != nil && len(original.Keys)+len(original.Choices) == 0:
 			j.mu.Lock()
 			j.lookups.supply(original, &replay{batches: read.batches, rest: read.fragment.stream})
 			j.mu.Unlock()

@@ -27,6 +27,8 @@ type stream struct {
 	isSpooling atomic.Bool
 	// isOver is set once rows is nil.
 	isOver atomic.Bool
+	// isDrained is set once its last row has been read.
+	isDrained atomic.Bool
 	meter
 
 	// mu is held during each read, and guards the rest.
@@ -73,6 +75,7 @@ func (s *stream) fetch(b *types.Batch) error {
 	if err != nil {
 		s.rows, s.end = nil, err
 		s.isOver.Store(true)
+		s.isDrained.Store(types.IsEnd(err))
 		return err
 	}
 	s.add(b)

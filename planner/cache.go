@@ -202,12 +202,15 @@ func (c *Cache) Optimize(q *plan.Query, o Options) (*Plan, error) {
 		join: o.Join, revision: o.Revision, values: encodeValues(o.Params, s.folded),
 	}
 	generic, hasRun := c.generic.get(key)
+	if generic != nil && generic.placed.IsOutdated() {
+		generic = nil
+	}
 	if p := generic.forRun(o); p != nil {
 		return p, nil
 	}
 	exact := key
 	exact.values = encodeValues(o.Params, s.used)
-	if p, ok := c.planned.get(exact); ok {
+	if p, ok := c.planned.get(exact); ok && !p.IsOutdated() {
 		return p, nil
 	}
 	p, err := Optimize(q, o)

@@ -91,7 +91,7 @@ func readsInParts(r *plan.Remote) bool {
 // mayPrepare reports whether a source gets the slots as parameters, and so may keep one plan for all values. That suits the client's
 // own prepared statement, and a search by a unique key. Any other value is sent as a literal, which the source can weigh by its statistics.
 func (g *genericPlan) mayPrepare(r *plan.Remote, dialect *sqlgen.Dialect) bool {
-	if dialect.TakesParameter == nil || r.Keys != nil || r.Shipments != nil || !lists.Every(plan.Types(g.slots), dialect.TakesParameter) {
+	if dialect.TakesParameter == nil || r.Keys != nil || r.Choices != nil || r.Shipments != nil || !lists.Every(plan.Types(g.slots), dialect.TakesParameter) {
 		return false
 	}
 	isClients := func(slot plan.Expr) bool {
@@ -190,10 +190,11 @@ func (f *filler) remote(original *plan.Remote) *plan.Remote {
 	}
 	r := new(*original)
 	f.originals, f.copies = append(f.originals, original), append(f.copies, r)
-	r.Keys, r.Shipments = slices.Clone(r.Keys), slices.Clone(r.Shipments)
-	for i := range r.Keys {
-		k := &r.Keys[i]
-		k.From, k.Key, k.Value = f.remote(k.From), f.expr(k.Key), f.expr(k.Value)
+	r.Keys, r.Choices, r.Shipments = f.keys(r.Keys), slices.Clone(r.Choices), slices.Clone(r.Shipments)
+	for i, choice := range r.Choices {
+		r.Choices[i] = lists.Map(choice, func(arm plan.KeyArm) plan.KeyArm {
+			return plan.KeyArm{Own: lists.Map(arm.Own, f.expr), Keys: f.keys(arm.Keys)}
+		})
 	}
 	for i, s := range r.Shipments {
 		r.Shipments[i].Plan = f.fill(s.Plan)
@@ -214,6 +215,15 @@ func (f *filler) remote(original *plan.Remote) *plan.Remote {
 	return r
 }
 
+func (f *filler) keys(filters []plan.KeyFilter) []plan.KeyFilter {
+	filters = slices.Clone(filters)
+	for i := range filters {
+		k := &filters[i]
+		k.From, k.Key, k.Value, k.Where = f.remote(k.From), f.expr(k.Key), f.expr(k.Value), f.expr(k.Where)
+	}
+	return filters
+}
+
 // write reports whether the source takes the Remote with its constants, and sends the same types.
 func (f *filler) write(r *plan.Remote) bool {
 	dialect, err := f.options.dialectOf(r.Source)
@@ -230,7 +240,7 @@ func (f *filler) write(r *plan.Remote) bool {
 func (p *Plan) prepareKeys() {
 	env := p.options.Env
 	for _, r := range plan.Remotes(p.Node) {
-		if dialect := p.placer.Dialects[r.Source]; dialect != nil && dialect.KeyParameters != nil && r.Keys == nil && !readsInParts(r) {
+		if dialect := p.placer.Dialects[r.Source]; dialect != nil && dialect.KeyParameters != nil && r.Keys == nil && r.Choices == nil && !readsInParts(r) {
 			if sql, arguments, _ := sqlgen.WriteParameterized(env.Context, dialect, &env.Settings, r.Input, r.Columns); arguments != nil {
 				r.Prepared = &plan.Prepared{SQL: sql, Arguments: arguments}
 			}

@@ -15,7 +15,7 @@ func (f *filler) lookup(original *plan.Lookup) *plan.Lookup {
 	for own, shared := range original.Originals {
 		// These two have the same SQL, so it is written once.
 		r := new(*f.remote(shared))
-		r.Keys, r.Rows, r.Probe = nil, own.Rows, f.probe(own)
+		r.Keys, r.Choices, r.Rows, r.Probe = nil, nil, own.Rows, f.probe(own)
 		f.originals, f.copies = append(f.originals, own), append(f.copies, r)
 		l.Originals[r] = f.remote(shared)
 	}

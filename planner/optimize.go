@@ -37,12 +37,20 @@ type Options struct {
 	Prove func() error
 	// Revision changes whenever a dialect has, so that no older plan is reused.
 	Revision int64
+	// Seen is what earlier runs have shown. The zero value has nothing.
+	Seen Experience
 	// Observer is for tests.
 	Observer plan.Observer
 }
 
 // A Cluster is the Trino that can run the rest of a plan.
 type Cluster = place.Cluster
+
+// A History keeps what runs have shown, and an Experience is one user's part of it.
+type (
+	History    = cost.History
+	Experience = cost.Experience
+)
 
 // A Plan says how a query is run.
 type Plan struct {
@@ -62,7 +70,7 @@ func Optimize(q *plan.Query, o Options) (*Plan, error) {
 
 func optimize(q *plan.Query, o Options) (*Plan, error) {
 	columns, model := new(q.Columns), cost.New()
-	model.Until = o.Env.Context
+	model.Until, model.Seen = o.Env.Context, o.Seen
 	p := &Plan{
 		options:  o,
 		rewriter: &rules.Rewriter{Env: o.Env, Params: o.Params, Columns: columns, Model: model, Observer: o.Observer},

@@ -37,6 +37,14 @@ const (
 // filters out take to send.
 const maxKeys = 200_000
 
+// maxArrayKeys is 0 before version 14, which tries a row against each element in turn.
+func (s server) maxArrayKeys() int {
+	if s.major < 14 {
+		return 0
+	}
+	return 500_000
+}
+
 func (s *source) server(facts connectors.Facts) server {
 	version, _ := strconv.Atoi(facts.Traits["version_num"])
 	return server{
@@ -65,7 +73,7 @@ func (s server) dialect() *connectors.Dialect {
 		Name: "postgres", Rules: s.rules(), DefaultCollation: defaultCollation, Materialized: materialized,
 		Syntax:  connectors.Syntax{Has: has, Evaluation: connectors.InOrder, Fence: "OFFSET 0"},
 		Literal: s.literal, Comparable: s.comparable, RecursiveColumn: s.recursiveColumn, MaxKeys: maxKeys, Temporary: s.temporary, TakesParameter: s.takesParameter,
-		Writes: s.writes(), Native: s.native, ColumnList: s.columnList,
+		Writes: s.writes(), Native: s.native, ColumnList: s.columnList, MaxArrayKeys: s.maxArrayKeys(), GuessesGroups: true,
 		Range: func(key, offset connectors.Operand) (string, string, bool) { return key.SQL, offset.SQL, s.major >= 11 },
 	}
 }

@@ -89,6 +89,9 @@ func (p *Pen) remote(r *plan.Remote) *Step {
 	if r.Probe != nil {
 		step.Notes = append(step.Notes, p.cut(r.Probe.Describe()))
 	}
+	for _, choice := range r.Choices {
+		step.Notes = append(step.Notes, p.cut("bind join: "+choice.String()))
+	}
 	for _, s := range r.Shipments {
 		step.Notes = append(step.Notes, "ship join: rows are copied into "+s.Table.Name.Table)
 		p.input(step, s.Plan.Node)

@@ -35,6 +35,9 @@ func (p *Pen) remoteOutline(r *plan.Remote) *Step {
 	if r.Probe != nil {
 		step.Notes = append(step.Notes, "looked up")
 	}
+	if len(r.Choices) > 0 {
+		step.Notes = append(step.Notes, "bind join: by the keys of other fragments")
+	}
 	for _, s := range r.Shipments {
 		step.Notes = append(step.Notes, "ship join: rows are copied into "+s.Table.Name.Table)
 		p.input(step, s.Plan.Node)

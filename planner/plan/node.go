@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"sync/atomic"
+
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/pg/builtin"
 	"github.com/pgweave/pgweave/pg/types"
@@ -323,6 +325,10 @@ type Remote struct {
 	// Keys are the filters of bind joins, which the source applies before it sends. The plan's answer is the same without
 	// them.
 	Keys []KeyFilter
+	// Choices are more such filters.
+	Choices []KeyChoice
+	// Signature names the rows, for a later plan to find how many they were. It is 0 if nothing is to be learned of them.
+	Signature uint64
 	// Shipments fill the temporary tables that Input scans.
 	Shipments []Shipment
 	// Probe is set for a Remote whose rows a lookup join finds by their keys.
@@ -338,6 +344,10 @@ type KeyFilter struct {
 	Value Expr
 	// Worth is the most keys that would still spare enough rows to pay for sending them.
 	Worth int
+	// The rest is only set in a KeyChoice. Where, unless it is nil, picks the rows of From that have keys.
+	Where Expr
+	// MostRows is how many rows of From are worth waiting for.
+	MostRows float64
 }
 
 // A Shipment is rows that are copied into a temporary table of a source.
@@ -353,7 +363,14 @@ type Placed struct {
 	Rows float64
 	// Lookups are tried first. The plan's answer is the same without them.
 	Lookups []*Lookup
+	// Signature names a plan that was chosen over others, for a later choice to find how long it took. It is 0 otherwise.
+	Signature uint64
+	// Outdated, which may be nil, is set once a run has shown something that might lead to another plan.
+	Outdated *atomic.Bool
 }
+
+// IsOutdated reports whether the query is worth planning again.
+func (p *Placed) IsOutdated() bool { return p != nil && p.Outdated != nil && p.Outdated.Load() }
 
 func (*Scan) isNode()      {}
 func (*Values) isNode()    {}

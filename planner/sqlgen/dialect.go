@@ -100,6 +100,11 @@ type Dialect struct {
 	KeyParameters *KeyParameters
 	// MaxKeys is the longest list of a join's keys that the server takes well. With 0, none is sent.
 	MaxKeys int
+	// MaxArrayKeys is the longest array of integer keys that the server takes well after = ANY, or 0.
+	MaxArrayKeys int
+	// GuessesGroups is set for a server that expects an expression to have as many values as the columns that it reads, and
+	// a union's columns to have few.
+	GuessesGroups bool
 	// Temporary, which may be nil, describes a connection's nth temporary table, for a Shipper to make.
 	Temporary func(n int, columns []types.Type) (*catalog.Table, bool)
 	// Carry is set for a cluster that reaches other sources. It describes the table through which the cluster reads a

@@ -67,12 +67,17 @@ func TestGeneratedWithOtherLiterals(t *testing.T) {
 }
 
 func compareGenerated(t *testing.T, isExtended bool, run querygen.Run) {
+	compareWritten(t, isExtended, func(g *querygen.Generator) *querygen.Generator { return g }, run)
+}
+
+// compareWritten compares the queries of a variant of the generator.
+func compareWritten(t *testing.T, isExtended bool, variant func(*querygen.Generator) *querygen.Generator, run querygen.Run) {
 	sources := []querygen.Source{
 		{Name: "pg", Extended: isExtended}, {Name: "icu", Extended: isExtended},
 		{Name: "duck", Lacks: lackedBy(duckDBKind)}, {Name: "files", Lacks: lackedBy(filesKind)},
 	}
 	reference := pgtest.NewDatabase(t)
-	g := querygen.New(sources, pgtest.Major(), querygen.Existing(t, reference))
+	g := variant(querygen.New(sources, pgtest.Major(), querygen.Existing(t, reference)))
 	for _, s := range sources {
 		pgtest.Exec(t, reference, g.Script(s))
 	}

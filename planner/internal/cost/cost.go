@@ -22,16 +22,26 @@ const (
 type Model struct {
 	// Until, which may be nil, is the statement's context. Once that has ended, the estimates that take long are guesses.
 	Until context.Context
+	// Seen corrects the estimates by earlier runs. It is set before the first estimate.
+	Seen Experience
 
 	rows map[plan.Node]float64
 	// distinct is the number of distinct values of each column where it is produced, before any filter.
 	distinct map[*plan.Column]float64
 	ctes     map[*plan.CTE]plan.Branch
+	// conditions has the definitions of the computed columns that are conditions.
+	conditions map[*plan.Column]*plan.Call
+	// expected has the distinct values of the expressions that Expect was told of.
+	expected map[*plan.Call]float64
+	signer   signer
 }
 
 // New makes an empty model.
 func New() *Model {
-	return &Model{rows: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}, ctes: map[*plan.CTE]plan.Branch{}}
+	return &Model{
+		rows: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}, ctes: map[*plan.CTE]plan.Branch{},
+		conditions: map[*plan.Column]*plan.Call{}, expected: map[*plan.Call]float64{},
+	}
 }
 
 func (m *Model) isStopped() bool { return m.Until != nil && m.Until.Err() != nil }
@@ -42,6 +52,9 @@ func (m *Model) Rows(n plan.Node) float64 {
 	if !ok {
 		const most = 1e30
 		rows = min(max(m.estimate(n), 1), most)
+		if seen, ok := m.Seen.Rows(m.Signature(n)); ok {
+			rows = seen
+		}
 		m.rows[n] = rows
 	}
 	return rows
@@ -57,7 +70,7 @@ func (m *Model) estimate(n plan.Node) float64 {
 		}
 		return float64(len(n.Rows))
 	case *plan.Filter:
-		return m.Rows(n.Input) * m.selectivity(n.Conditions)
+		return m.Rows(n.Input) * m.Selectivity(n.Conditions)
 	case *plan.Project:
 		rows := m.Rows(n.Input)
 		m.define(n.Items)
@@ -118,7 +131,16 @@ func (m *Model) scan(n *plan.Scan) float64 {
 func (m *Model) define(items []plan.Item) {
 	for _, it := range items {
 		m.distinct[it.Column] = m.Distinct(it.Expr)
+		if c, ok := it.Expr.(*plan.Call); ok && c.Typ.OID == types.Bool && !plan.Contains(c, m.isCondition) {
+			m.conditions[it.Column] = c
+		}
 	}
+}
+
+// isCondition holds for a column that is defined as one. Following chains of them could take exponential time.
+func (m *Model) isCondition(e plan.Expr) bool {
+	c, ok := e.(*plan.Column)
+	return ok && m.conditions[c] != nil
 }
 
 func (m *Model) union(columns []*plan.Column, branches ...plan.Branch) float64 {

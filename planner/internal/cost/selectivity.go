@@ -16,7 +16,8 @@ const (
 	defaultSelectivity = 0.5
 )
 
-func (m *Model) selectivity(conditions []plan.Expr) float64 {
+// Selectivity estimates the share of rows that pass all the conditions.
+func (m *Model) Selectivity(conditions []plan.Expr) float64 {
 	share, rest := m.intervalShare(conditions)
 	for _, c := range rest {
 		share *= m.share(c)
@@ -25,13 +26,16 @@ func (m *Model) selectivity(conditions []plan.Expr) float64 {
 }
 
 func (m *Model) share(condition plan.Expr) float64 {
+	if column, ok := condition.(*plan.Column); ok && m.conditions[column] != nil {
+		return m.share(m.conditions[column])
+	}
 	c, ok := condition.(*plan.Call)
 	if !ok || m.isStopped() {
 		return defaultSelectivity
 	}
 	switch c.Func.Name {
 	case "and":
-		return m.selectivity(c.Args)
+		return m.Selectivity(c.Args)
 	case "or":
 		fails := 1.0
 		for _, arg := range c.Args {
@@ -79,6 +83,9 @@ func (m *Model) Distinct(e plan.Expr) float64 {
 		if m.isStopped() {
 			break
 		}
+		if values, ok := m.expected[e]; ok {
+			return values
+		}
 		values := 1.0
 		for c := range plan.Reads(e) {
 			values *= m.Distinct(c)
@@ -86,6 +93,13 @@ func (m *Model) Distinct(e plan.Expr) float64 {
 		return min(values, m.maxDistinct(e))
 	}
 	return unknownDistinct
+}
+
+// Expect says how many distinct values a call has, where its form would suggest more.
+func (m *Model) Expect(e plan.Expr, values float64) {
+	if c, ok := e.(*plan.Call); ok {
+		m.expected[c] = values
+	}
 }
 
 // maxDistinct limits the distinct results of a call by what the function can return, such as 12 for a month.

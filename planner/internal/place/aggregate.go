@@ -27,7 +27,7 @@ type groupTarget struct {
 // preaggregate has a source partly group the largest input of an Aggregate, so that it sends fewer rows. The partial
 // grouping's keys include every column of that input which the joins and filters in between read.
 func (p *Placer) preaggregate(n *plan.Aggregate) plan.Node {
-	if p.isCanceled() || plan.HasVolatile(n) || p.mustSend(n) {
+	if p.isCanceled() || p.noGrouping || plan.HasVolatile(n) || p.mustSend(n) {
 		return n
 	}
 	n = inlineProjections(n)
@@ -40,6 +40,16 @@ func (p *Placer) preaggregate(n *plan.Aggregate) plan.Node {
 	if largest.node == nil {
 		return n
 	}
+	grouped := p.groupEarly(n, largest)
+	if r := asRemote(largest.node); grouped == plan.Node(n) && r != nil && len(r.Columns) > 0 && !largest.padded {
+		grouped = plan.ApplyToNode(p.Observer, "groupUnmatched", n, func(n *plan.Aggregate) plan.Node { return p.groupUnmatched(n, r) })
+	}
+	p.hasGrouped = p.hasGrouped || grouped != plan.Node(n)
+	return grouped
+}
+
+// groupEarly splits an Aggregate at a target, or returns it as it is.
+func (p *Placer) groupEarly(n *plan.Aggregate, largest groupTarget) plan.Node {
 	s := newSplit(p, n, largest)
 	partial, ok := s.divide()
 	if !ok {
@@ -47,7 +57,7 @@ func (p *Placer) preaggregate(n *plan.Aggregate) plan.Node {
 	}
 	var grouped plan.Node
 	if r, ok := largest.node.(*plan.Remote); ok {
-		grouped = p.groupRemote(r, partial, s.mayInventRow())
+		grouped = p.groupCheaply(r, partial, s.mayInventRow())
 	} else {
 		grouped = p.groupBranches(largest.node.(*plan.SetOp), partial, s.mayInventRow())
 	}
@@ -101,6 +111,9 @@ func (p *Placer) groupRemote(r *plan.Remote, partial *plan.Aggregate, mayInventR
 	partial.Input = r.Input
 	if p.Model.Rows(partial) > worthGrouping*p.Model.Rows(r) {
 		return nil
+	}
+	if p.Dialects[r.Source].GuessesGroups && !p.isCutting {
+		partial = plan.ApplyToNode(p.Observer, "hideStatistics", partial, p.hideStatistics).(*plan.Aggregate)
 	}
 	if grouped := p.remote(p.withoutEmptyGroup(partial, mayInventRow)); grouped != nil {
 		return grouped

@@ -84,6 +84,7 @@ func (p *Placer) memoryNeeded(root plan.Node) (bytes float64) {
 func (p *Placer) placeInCluster(root plan.Branch) *plan.Placed {
 	cutter := *p
 	cutter.Strategy, cutter.shipped, cutter.Dialects = Distributed, nil, maps.Clone(p.Dialects)
+	cutter.isCutting = true
 	for source, dialect := range p.Dialects {
 		if p.Cluster.Catalogs[source] != "" {
 			cutter.Dialects[source] = dialect.Portable(p.Cluster.Dialect)

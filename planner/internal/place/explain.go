@@ -37,6 +37,9 @@ func (p *Placer) Explain(placed *plan.Placed, measured func(*plan.Remote) []stri
 		if r.Probe != nil {
 			notes = append(notes, r.Probe.Describe())
 		}
+		for _, choice := range r.Choices {
+			notes = append(notes, "bind join: "+choice.String())
+		}
 		for _, s := range r.Shipments {
 			notes = append(notes, fmt.Sprintf("ship join: %s is filled with an estimated %.0f rows of", s.Table.Name.Table, s.Plan.Rows))
 			for _, line := range p.Explain(s.Plan, measured) {

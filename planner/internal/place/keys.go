@@ -35,7 +35,11 @@ type bindCandidate struct {
 type candidateFinder struct {
 	origins     map[*plan.Column]*plan.Remote
 	definitions map[*plan.Column]plan.Expr
-	candidates  []bindCandidate
+	// projects has the Project directly above each Remote that has one.
+	projects   map[*plan.Remote]*plan.Project
+	candidates []bindCandidate
+	choices    []choiceCandidate
+	orsTried   int
 }
 
 // sendKeys chooses the bind joins. It visits the Remotes from smallest to largest, and each may send keys only to those that
@@ -45,13 +49,21 @@ func (p *Placer) sendKeys(root plan.Node) {
 	if len(waiting) < 2 {
 		return
 	}
-	candidates := p.findBindCandidates(root)
+	found := p.findBindCandidates(root)
+	isWaiting := func(f plan.KeyFilter) bool { return slices.Contains(waiting, f.From) }
 	for len(waiting) > 0 && !p.isCanceled() {
 		from := slices.MinFunc(waiting, func(a, b *plan.Remote) int { return cmp.Compare(a.Rows, b.Rows) })
 		waiting = slices.DeleteFunc(waiting, func(r *plan.Remote) bool { return r == from })
-		for _, l := range candidates {
+		for _, l := range found.candidates {
 			if l.From == from && slices.Contains(waiting, l.to) && (from.Source == l.to.Source || plan.MayCopy(from.Input)) {
-				p.tryBindJoin(l, candidates)
+				p.tryBindJoin(l, found.candidates)
+			}
+		}
+		for _, c := range found.choices {
+			keys := c.Keys()
+			isLast := slices.ContainsFunc(keys, func(f plan.KeyFilter) bool { return f.From == from }) && !slices.ContainsFunc(keys, isWaiting)
+			if isLast && slices.Contains(waiting, c.to) {
+				p.tryChoice(c)
 			}
 		}
 	}
@@ -76,13 +88,27 @@ func (p *Placer) tryBindJoin(l bindCandidate, all []bindCandidate) {
 			return
 		}
 	}
-	sample := plan.Predicate(builtin.In.With(l.Op), l.Value, plan.Null(l.Key.Type()))
-	if l.Worth == 0 || p.remote(plan.Where(l.to.Input, sample)) == nil {
+	if l.Worth == 0 || p.remote(plan.Where(l.to.Input, sampleOf(l.KeyFilter))) == nil {
 		return
 	}
 	l.to.Keys = append(l.to.Keys, l.KeyFilter)
+	share := 1.0
 	if keys <= float64(l.Worth) {
-		l.to.Rows = max(1, l.to.Rows*min(1, keys/values))
+		share = min(1, keys/values)
+	}
+	p.narrowEstimate(l.to, share, l.KeyFilter)
+}
+
+// sampleOf gives a condition of the form that a list of keys has.
+func sampleOf(f plan.KeyFilter) plan.Expr {
+	return plan.Predicate(builtin.In.With(f.Op), f.Value, plan.Null(f.Key.Type()))
+}
+
+// narrowEstimate notes that keys leave a share of a Remote's rows, unless an earlier run has shown how many they leave.
+func (p *Placer) narrowEstimate(r *plan.Remote, share float64, keys ...plan.KeyFilter) {
+	r.Rows, r.Signature = max(1, r.Rows*share), p.Model.Narrowed(r.Signature, keys)
+	if rows, ok := p.Model.Seen.Rows(r.Signature); ok {
+		r.Rows = rows
 	}
 }
 
@@ -105,11 +131,11 @@ func (p *Placer) maxKeys(l bindCandidate) int {
 // keeps.
 func hasReliableEstimate(r *plan.Remote) bool {
 	hasCount := func(t *catalog.Table) bool { return t.Rows >= 0 }
-	return len(r.Keys) == 0 && !plan.Has[*plan.Filter](r.Input) && lists.Every(plan.Tables(r.Input), hasCount)
+	return len(r.Keys)+len(r.Choices) == 0 && !plan.Has[*plan.Filter](r.Input) && lists.Every(plan.Tables(r.Input), hasCount)
 }
 
-func (p *Placer) findBindCandidates(root plan.Node) []bindCandidate {
-	l := &candidateFinder{origins: map[*plan.Column]*plan.Remote{}, definitions: map[*plan.Column]plan.Expr{}}
+func (p *Placer) findBindCandidates(root plan.Node) *candidateFinder {
+	l := &candidateFinder{origins: map[*plan.Column]*plan.Remote{}, definitions: map[*plan.Column]plan.Expr{}, projects: map[*plan.Remote]*plan.Project{}}
 	repeated := plan.ColumnSet{}
 	plan.Visit(root, func(n plan.Node, _ []plan.Expr) {
 		if r, ok := n.(*plan.Remote); ok {
@@ -117,6 +143,9 @@ func (p *Placer) findBindCandidates(root plan.Node) []bindCandidate {
 				repeated[c] = repeated[c] || l.origins[c] != nil && l.origins[c] != r
 				l.origins[c] = r
 			}
+		}
+		if project, ok := n.(*plan.Project); ok && asRemote(project.Input) != nil {
+			l.projects[asRemote(project.Input)] = project
 		}
 		for _, it := range plan.Items(n) {
 			if it.Expr != plan.Expr(it.Column) {
@@ -137,6 +166,7 @@ func (p *Placer) findBindCandidates(root plan.Node) []bindCandidate {
 		switch n := n.(type) {
 		case *plan.Filter:
 			l.narrow(n.Input, n.Conditions)
+			l.either(n.Input, n.Conditions)
 		case *plan.Join:
 			if n.Kind != plan.Full {
 				l.narrow(n.Right, n.On)
@@ -146,21 +176,24 @@ func (p *Placer) findBindCandidates(root plan.Node) []bindCandidate {
 				l.narrow(n.Left, n.On)
 				l.narrowByEquals(n.Left, n.Right, n.On)
 			}
+			if n.Kind == plan.Inner {
+				l.either(n, n.On)
+			}
 		}
 	})
-	return l.candidates
+	return l
 }
 
-// narrow adds a candidate for each equality among the conditions that compares n's columns with another Remote's. The caller
+// narrow adds a candidate for each comparison among the conditions that compares n's columns with another Remote's. The caller
 // ensures that rows of n which fail a condition do not affect the result.
 func (l *candidateFinder) narrow(n plan.Node, conditions []plan.Expr) {
 	for _, condition := range conditions {
 		c, ok := plan.AsComparison(condition)
-		if !ok || !c.Func.IsEquality() || !plan.IsMovable(c) {
+		if !ok || !plan.IsMovable(c) {
 			continue
 		}
 		for _, c := range []*plan.Call{c, plan.Commute(c)} {
-			if c == nil || plan.Reads(c.Args[1]).AnyFrom(n) {
+			if c == nil || !c.Func.IsEquality() && !isBound(c) || plan.Reads(c.Args[1]).AnyFrom(n) {
 				continue
 			}
 			if from, key := l.origin(c.Args[1]); from != nil {
@@ -210,7 +243,11 @@ func (l *candidateFinder) descend(n plan.Node, f plan.KeyFilter) {
 	}
 	switch n := n.(type) {
 	case *plan.Remote:
-		l.candidates = append(l.candidates, bindCandidate{KeyFilter: f, to: n})
+		if f.Op.IsEquality() {
+			l.candidates = append(l.candidates, bindCandidate{KeyFilter: f, to: n})
+		} else {
+			l.choices = append(l.choices, choiceCandidate{KeyChoice: plan.KeyChoice{{Keys: []plan.KeyFilter{f}}}, to: n})
+		}
 	case *plan.Filter:
 		l.descend(n.Input, f)
 	case *plan.Project:

@@ -101,7 +101,7 @@ func (p *Placer) tentativeLookup(n plan.Node, isRoot bool) *lookupCandidate {
 	remotes := plan.Remotes(n)
 	for _, driver := range remotes {
 		// The others wait for the driver, so it must not be one that takes long to give its first row.
-		if len(driver.Keys) > 0 || !plan.Has[*plan.Filter](driver.Input) || !givesRowsAtOnce(driver.Input) {
+		if len(driver.Keys)+len(driver.Choices) > 0 || !plan.Has[*plan.Filter](driver.Input) || !givesRowsAtOnce(driver.Input) {
 			continue
 		}
 		spared := 0.0

@@ -268,7 +268,7 @@ func (c *lookupCandidate) write() bool {
 
 func withoutKeys(r *plan.Remote, rows float64) *plan.Remote {
 	own := *r
-	own.Keys, own.Rows = nil, rows
+	own.Keys, own.Choices, own.Rows = nil, nil, rows
 	return &own
 }
 

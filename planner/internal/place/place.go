@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/pgweave/pgweave/catalog"
 	"github.com/pgweave/pgweave/pg/lists"
@@ -51,6 +52,11 @@ type Placer struct {
 	Cluster  *Cluster
 	Unscaled []string
 
+	// noGrouping is set while the plan that groups no rows early is made, and hasGrouped once a plan has grouped some.
+	noGrouping, hasGrouped bool
+	// isCutting is set while the fragments for a cluster are found.
+	isCutting bool
+
 	sources plan.SourceIndex
 	// refused has steps that are not worth trying to send, since one beneath them cannot be.
 	refused map[plan.Node]bool
@@ -73,6 +79,7 @@ func (p *Placer) Place(root plan.Branch) (*plan.Placed, error) {
 func (p *Placer) isCanceled() bool { return p.Context.Err() != nil }
 
 func (p *Placer) placeHere(root plan.Branch) (*plan.Placed, error) {
+	p.hasGrouped = false
 	best, err := p.placeAll(root)
 	if err != nil && p.HasSourceSteps && !p.NoShip {
 		return p.placeByShipping(root, err)
@@ -82,15 +89,10 @@ func (p *Placer) placeHere(root plan.Branch) (*plan.Placed, error) {
 			return best, nil
 		}
 	}
-	if err != nil || !p.Pushdown || p.NoShip || p.Strategy == Distributed || p.Strategy == Bind || len(p.Dialects) < 2 {
+	if err != nil || !p.Pushdown || p.Strategy == Distributed || p.Strategy == Bind || len(p.Dialects) < 2 {
 		return best, err
 	}
-	if shipping, ok := p.withShipments(root); ok {
-		if other, err := p.placeAll(shipping); err == nil && (p.Strategy == Ship || p.CostOf(other).beats(p.CostOf(best))) {
-			return other, nil
-		}
-	}
-	return best, nil
+	return p.choose(root, best), nil
 }
 
 func (p *Placer) placeAll(root plan.Branch) (*plan.Placed, error) {
@@ -98,7 +100,7 @@ func (p *Placer) placeAll(root plan.Branch) (*plan.Placed, error) {
 		return nil, err
 	}
 	p.refused = map[plan.Node]bool{}
-	placed := &plan.Placed{Branch: root, Rows: p.Model.Rows(root.Node)}
+	placed := &plan.Placed{Branch: root, Rows: p.Model.Rows(root.Node), Outdated: new(atomic.Bool)}
 	for _, source := range p.sourcesFor(root.Node) {
 		if !p.Pushdown && !p.mustSend(root.Node) {
 			break
@@ -111,7 +113,8 @@ func (p *Placer) placeAll(root plan.Branch) (*plan.Placed, error) {
 			return placed, nil
 		}
 	}
-	placed.Branch = rules.Prune(plan.Branch{Node: p.place(keepOrder(root.Node)), Columns: root.Columns})
+	root.Node = plan.ApplyToNode(p.Observer, "computeBeforeJoins", p.place(keepOrder(root.Node)), p.computeBeforeJoins)
+	placed.Branch = rules.Prune(root)
 	used := plan.Used(placed.Node)
 	used.Add(placed.Columns...)
 	failure := p.refuseSourceStep(placed.Node)
@@ -147,6 +150,9 @@ func (p *Placer) write(source string, b plan.Branch) (*plan.Remote, error) {
 				r.Shipments = append(r.Shipments, plan.Shipment{Table: scan.Table, Plan: p.shipped[scan.Table]})
 			}
 		})
+	}
+	if r.Shipments == nil {
+		r.Signature = p.Model.Signature(b.Node)
 	}
 	return r, nil
 }

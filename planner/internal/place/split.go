@@ -118,11 +118,17 @@ func (s *split) call(c plan.AggregateCall) plan.Expr {
 	case ignoresRepeats && s.canComputeBelow(c.Args[0]):
 		part, filter := s.part(c)
 		return s.combine(plan.AggregateCall{Column: c.Column, Func: c.Func, Args: []plan.Expr{part}, Filter: filter})
-	case ignoresRepeats || c.Distinct:
-		return s.combine(plan.Mapper{Expr: func(e plan.Expr) plan.Expr { return s.above(e, name == "count" && e != c.Filter) }}.
-			Apply(&plan.Aggregate{Calls: []plan.AggregateCall{c}}).(*plan.Aggregate).Calls[0])
+	case ignoresRepeats:
+		args := []plan.Expr{s.groupExtreme(c, c.Args[0])}
+		return s.combine(plan.AggregateCall{Column: c.Column, Func: c.Func, Args: args, Filter: s.above(c.Filter, false)})
+	case c.Distinct:
+		return s.combine(s.callAbove(c, name == "count"))
+	case isExactVariance(c):
+		return s.variance(c)
+	case isPercentile(c):
+		return s.percentile(c)
 	case name == "count":
-		return plan.Cast(s.count(c), c.Column.Typ)
+		return plan.Cast(s.count(c, false), c.Column.Typ)
 	case name == "sum":
 		return plan.Cast(s.sum(c), c.Column.Typ)
 	case name == "avg" && c.Column.Typ.OID != types.Interval:
@@ -131,10 +137,16 @@ func (s *split) call(c plan.AggregateCall) plan.Expr {
 		}
 		counted := c
 		counted.Func = plan.CountOf()
-		return plan.Apply("/", plan.Cast(s.sum(c), c.Column.Typ), plan.Cast(s.count(counted), c.Column.Typ))
+		return plan.Apply("/", plan.Cast(s.sum(c), c.Column.Typ), plan.Cast(s.count(counted, true), c.Column.Typ))
 	}
 	s.failed = true
 	return c.Column
+}
+
+// callAbove rewrites a whole call to read the partial Aggregate's keys. isCompared is that of above, for the arguments.
+func (s *split) callAbove(c plan.AggregateCall, isCompared bool) plan.AggregateCall {
+	return plan.Mapper{Expr: func(e plan.Expr) plan.Expr { return s.above(e, isCompared && e != c.Filter) }}.
+		Apply(&plan.Aggregate{Calls: []plan.AggregateCall{c}}).(*plan.Aggregate).Calls[0]
 }
 
 // part adds a call to the partial Aggregate and returns its column. If the call's FILTER cannot be tested there, it also
@@ -178,7 +190,8 @@ func (s *split) weight(filter plan.Expr) (weight, rest plan.Expr) {
 	return weight, rest
 }
 
-func (s *split) count(c plan.AggregateCall) plan.Expr {
+// count splits a count. isSummed is that of groupCount.
+func (s *split) count(c plan.AggregateCall, isSummed bool) plan.Expr {
 	var counts, filter plan.Expr
 	switch {
 	case len(c.Args) == 0:
@@ -187,9 +200,7 @@ func (s *split) count(c plan.AggregateCall) plan.Expr {
 		c.Column = &plan.Column{Typ: types.Int8.Type()}
 		counts, filter = s.part(c)
 	default:
-		counts, _ = s.weight(nil)
-		filter = s.above(c.Filter, false)
-		counts = plan.Case(counts.Type(), plan.IsNull(s.above(c.Args[0], true)), plan.Int(types.Int8, 0), counts)
+		counts, filter = s.groupCount(c.Args[0], nil, isSummed), s.above(c.Filter, false)
 	}
 	return plan.Coalesce(plan.Cast(s.total(counts, filter), types.Int8.Type()), plan.Int(types.Int8, 0))
 }
@@ -201,18 +212,12 @@ func (s *split) sum(c plan.AggregateCall) plan.Expr {
 		c.Column = &plan.Column{Typ: c.Func.Result.Type()}
 		return s.total(s.part(c))
 	}
-	// The argument is the same throughout a partial group, so its sum is the value times the group's size. For floats that
-	// product would round differently from the sum.
-	if oid := arg.Type().OID; !oid.IsInteger() && oid != types.Numeric {
-		s.failed = true
-		return c.Column
+	if isExact(arg) {
+		return s.total(s.groupSum(arg, nil), s.above(c.Filter, false))
 	}
-	weight, _ := s.weight(nil)
-	exact := func(e plan.Expr) plan.Expr {
-		if e.Type().OID == types.Numeric {
-			return e
-		}
-		return plan.Cast(e, types.Numeric.Type())
+	if sums := s.groupSumOfCase(arg); sums != nil {
+		return s.total(sums, s.above(c.Filter, false))
 	}
-	return s.total(plan.Apply("*", exact(s.above(arg, false)), exact(weight)), s.above(c.Filter, false))
+	s.failed = true
+	return c.Column
 }

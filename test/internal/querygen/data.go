@@ -182,6 +182,9 @@ func (g *Generator) Script(s Source) string {
 		if table != "empty" {
 			script += fmt.Sprintf("INSERT INTO %s.%s VALUES (%s);\n", s.Name, table, strings.Join(rows, "),\n("))
 		}
+		if table != "empty" && g.writesStars {
+			script += factScript(s, table)
+		}
 	}
 	return script + "ANALYZE;"
 }

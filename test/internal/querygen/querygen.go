@@ -17,6 +17,8 @@ type Generator struct {
 	major int
 	// round is 0 unless a seed's query is written several times, with other literals.
 	round uint64
+	// writesStars is set by Stars.
+	writesStars bool
 	vocabulary
 	functions
 }
@@ -74,6 +76,11 @@ func (g *Generator) write(seed uint64, muted map[uint64]bool) Query {
 	b := &builder{Generator: g, dice: dice{place: mix(seed), muted: muted}}
 	b.query = Query{sources: map[string]bool{}, uses: map[string]bool{}, items: map[string]string{}, Zone: zones[b.weighted(8, 2, 1, 1)]}
 	b.query.Binary = b.chance(25)
+	if g.writesStars {
+		b.query.SQL = b.star()
+		b.query.mutable = b.mutable
+		return b.query
+	}
 	b.query.with = b.with()
 	var featured *instance
 	if instances := g.featured[seed%uint64(len(g.featured))]; b.chance(65) {
@@ -131,6 +138,9 @@ var selectForms = []string{
 
 // expected lists what a long run must meet: forms of SELECT and of expressions, and signatures.
 func (g *Generator) expected() []string {
+	if g.writesStars {
+		return nil
+	}
 	all := map[string]bool{}
 	for _, name := range slices.Concat(selectForms, g.signatures) {
 		all[name] = true
