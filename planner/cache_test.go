@@ -98,11 +98,18 @@ func runCached(t *testing.T, cache cacheTest, sql string) sharing {
 	isPrepared := false
 	text := func(p *planner.Plan) []string {
 		return plan.Lines(plan.Rewrite(p.Node, func(n plan.Node) plan.Node {
-			if r, ok := n.(*plan.Remote); ok {
-				isPrepared = isPrepared || r.Prepared != nil
+			r, ok := n.(*plan.Remote)
+			if !ok {
+				return n
+			} else if r.Prepared == nil {
 				return r.Input
 			}
-			return n
+			isPrepared = true
+			var arguments plan.Arguments
+			for _, column := range r.Prepared.Arguments.Columns {
+				arguments = append(arguments, column.Value(0))
+			}
+			return arguments.Fill(r.Input)
 		}), nil)
 	}
 	switch got, want := text(p), text(own); {
