@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
 	"strings"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -98,23 +97,4 @@ func (c *column) short(row int) (_ numeric.Short, ok bool) {
 		return numeric.ShortOf(c.texts[row].shared())
 	}
 	return c.decimal(row), true
-}
-
-// appendIdentity writes bytes that are the same only for the same value. ok is false if they would be more than limit.
-func (c *column) appendIdentity(dst []byte, row, limit int) (_ []byte, ok bool) {
-	const null, present = 0, 1
-	switch {
-	case c.valid.isNull(row):
-		return append(dst, null), true
-	case c.texts != nil:
-		text := c.texts[row].bytes()
-		if len(text) > limit {
-			return dst, false
-		}
-		return append(binary.LittleEndian.AppendUint16(append(dst, present), uint16(len(text))), text...), true
-	case c.wide != nil:
-		dst = binary.LittleEndian.AppendUint64(append(dst, present), c.wide[row].low)
-		return binary.LittleEndian.AppendUint64(dst, uint64(c.wide[row].high)), true
-	}
-	return binary.LittleEndian.AppendUint64(append(dst, present), uint64(c.copied.Words[row])), c.id != duckdb.TypeList
 }

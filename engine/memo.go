@@ -1,12 +1,15 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/binary"
-	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/pgweave/pgweave/pg/types"
 )
@@ -16,64 +19,117 @@ import (
 
 // A memo has recent results of any Scalars. One thread uses it at a time, so there are about as many as there are cores.
 type memo struct {
-	// slots is a hash table of offsets in entries, where 0 is none.
+	// slots is a hash table of offsets in entries, where 0 is none. The bits above an offset are those of its key's hash.
 	slots [memoSlots]uint32
 	count int
-	// entries has for each result the lengths of its key and of its value in two bytes each, the key, and the packed value.
-	entries []byte
-	key     []byte
+	// entries has for each result a memoHeader, the key, and the result's word or string.
+	entries []uint64
+	key     []uint64
+}
+
+// A memoHeader takes one word.
+type memoHeader struct {
+	keyWords, stringBytes uint16
+	isNull                bool
 }
 
 const (
-	memoSlots = 1 << 16
-	memoBytes = 1 << 20
-	// longestMemoized bounds the arguments of a call, and also its result.
+	memoSlots, memoWords = 1 << 16, 1 << 18
+	// longestMemoized bounds the bytes of a call's arguments, and also those of its result.
 	longestMemoized = 256
 )
 
 var (
-	memos    = sync.Pool{New: func() any { return &memo{entries: make([]byte, 1, memoBytes)} }}
-	memoSeed = maphash.MakeSeed()
+	memos    = sync.Pool{New: func() any { return &memo{entries: make([]uint64, 1, memoWords)} }}
+	memoSeed = rand.Uint64()
 	// lastMemoID counts through the process's life, so that no Scalar finds the results of another, or of another statement.
 	lastMemoID atomic.Uint64
 )
 
 // resultOf gives a Scalar's result for a row of the frame. It is valid until the next call.
 func (m *memo) resultOf(f *frame, id uint64, row int) (v types.Value, isHit bool, err error) {
-	m.key = binary.LittleEndian.AppendUint64(m.key[:0], id)
-	for i := range f.columns {
-		var ok bool
-		if m.key, ok = f.columns[i].appendIdentity(m.key, row, longestMemoized); !ok || len(m.key) > longestMemoized {
-			v, err = f.eval(row)
-			return v, false, err
-		}
+	if !m.setKey(f, id, row) {
+		v, err = f.eval(row)
+		return v, false, err
 	}
-	slot := maphash.Bytes(memoSeed, m.key) % memoSlots
+	hash := memoSeed
+	for _, word := range m.key {
+		high, low := bits.Mul64(hash^word, 0x9e3779b97f4a7c15)
+		hash = high ^ low
+	}
+	slot, tag := hash>>32%memoSlots, uint32(hash)&^(memoWords-1)
 	for ; m.slots[slot] != 0; slot = (slot + 1) % memoSlots {
-		entry := m.entries[m.slots[slot]:]
-		keyEnd := 4 + int(binary.LittleEndian.Uint16(entry))
-		if bytes.Equal(entry[4:keyEnd], m.key) {
-			return types.UnpackAt(sharedString(entry[keyEnd:][:binary.LittleEndian.Uint16(entry[2:])]), 0), true, nil
+		offset := m.slots[slot] ^ tag
+		if offset >= memoWords {
+			continue
+		}
+		header, key := (*memoHeader)(unsafe.Pointer(&m.entries[offset])), m.entries[offset+1:]
+		switch result := key[header.keyWords:]; {
+		case !slices.Equal(key[:header.keyWords], m.key):
+		case header.isNull:
+			return types.Null, true, nil
+		case header.stringBytes == 0:
+			return types.NewInt(int64(result[0])), true, nil
+		default:
+			return types.NewStr(unsafe.String((*byte)(unsafe.Pointer(&result[0])), header.stringBytes)), true, nil
 		}
 	}
 	if v, err = f.eval(row); err == nil && len(v.Str()) <= longestMemoized {
-		m.add(slot, v)
+		m.add(slot, tag, v)
 	}
 	return v, false, err
 }
 
+// setKey makes words that are the same only for the same Scalar and arguments. It returns false if they would be too many.
+func (m *memo) setKey(f *frame, id uint64, row int) bool {
+	key := append(m.key[:0], id, 0)
+	for i := range f.columns {
+		switch c := &f.columns[i]; {
+		case i == 64 || c.id == duckdb.TypeList:
+			return false
+		case c.valid.isNull(row):
+			key[1] |= 1 << i
+		case c.wide != nil:
+			key = append(key, c.wide[row].low, uint64(c.wide[row].high))
+		case c.texts == nil:
+			key = append(key, uint64(c.copied.Words[row]))
+		case c.texts[row].length > longestMemoized:
+			return false
+		default:
+			key = appendAsWords(append(key, uint64(c.texts[row].length)), c.texts[row].shared())
+		}
+	}
+	m.key = key
+	return 8*len(key) <= longestMemoized
+}
+
+// appendAsWords fills up the last word with zeros.
+func appendAsWords(dst []uint64, text string) []uint64 {
+	if text == "" {
+		return dst
+	}
+	start, count := len(dst), (len(text)+7)/8
+	dst = slices.Grow(dst, count)[:start+count]
+	dst[len(dst)-1] = 0
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&dst[start])), len(text)), text)
+	return dst
+}
+
 // add empties a memo that is full, and otherwise stores a result under the last key.
-func (m *memo) add(slot uint64, v types.Value) {
-	start := len(m.entries)
-	if m.count == memoSlots/2 || start+3*longestMemoized > memoBytes {
+func (m *memo) add(slot uint64, tag uint32, v types.Value) {
+	offset := len(m.entries)
+	if m.count == memoSlots/2 || offset+longestMemoized > memoWords {
 		clear(m.slots[:])
 		m.entries, m.count = m.entries[:1], 0
 		return
 	}
-	m.entries = types.AppendPacked(append(append(m.entries, 0, 0, 0, 0), m.key...), v)
-	binary.LittleEndian.PutUint16(m.entries[start:], uint16(len(m.key)))
-	binary.LittleEndian.PutUint16(m.entries[start+2:], uint16(len(m.entries)-start-4-len(m.key)))
-	m.slots[slot] = uint32(start)
+	if m.entries = append(append(m.entries, 0), m.key...); v.Str() == "" {
+		m.entries = append(m.entries, uint64(v.Int()))
+	} else {
+		m.entries = appendAsWords(m.entries, v.Str())
+	}
+	*(*memoHeader)(unsafe.Pointer(&m.entries[offset])) = memoHeader{uint16(len(m.key)), uint16(len(v.Str())), v.IsNull()}
+	m.slots[slot] = tag | uint32(offset)
 	m.count++
 }
 
@@ -84,9 +140,9 @@ type memoTrial struct {
 	id uint64
 	// rows counts all rows, and no trial starts before there are nextTrial. rounds counts those of this trial.
 	rows, nextTrial, rounds int
-	// cost is the time that a row takes without a memo.
-	cost  time.Duration
-	round struct {
+	// cost is the time that a row takes without a memo, and lastCost the time that it took in the last round.
+	cost, lastCost time.Duration
+	round          struct {
 		rows, hits int
 		spent      time.Duration
 	}
@@ -94,10 +150,10 @@ type memoTrial struct {
 
 const (
 	roundRows = 2048
-	// lookupCost is about what a memo adds to a row's time, and writeCost the part of that time that no memo saves.
-	lookupCost, writeCost = 30 * time.Nanosecond, 20 * time.Nanosecond
-	// In its first fillingRounds, a memo is still being filled. One hit in rowsPerEarlyHit is then enough to go on.
-	fillingRounds, rowsPerEarlyHit = 8, 24
+	// leastMemoizedCost is about twice the time of a row that a memo has.
+	leastMemoizedCost = 70 * time.Nanosecond
+	// fillingRounds is how long a memo is given to fill. Its share of hits must meanwhile rise evenly to a half.
+	fillingRounds = 24
 )
 
 func (t *memoTrial) memoID() uint64 {
@@ -119,18 +175,18 @@ func (t *memoTrial) note(id uint64, rows, hits int, spent time.Duration) {
 	if round.rows < roundRows {
 		return
 	}
-	if t.id == 0 {
-		t.cost = round.spent / time.Duration(round.rows)
-		if t.cost > writeCost+2*lookupCost && t.rows >= t.nextTrial {
+	// The quicker of two rounds counts, since a thread may have lost its core in one.
+	last := round.spent / time.Duration(round.rows)
+	cost := min(last, t.lastCost)
+	t.lastCost = last
+	t.rounds++
+	switch isFilling := t.rounds <= fillingRounds; {
+	case t.id == 0:
+		if t.cost = cost; cost >= leastMemoizedCost && t.rows >= t.nextTrial {
 			t.id, t.rounds = lastMemoID.Add(1), 0
 		}
-	} else {
-		t.rounds++
-		// Without a memo, two cores might share the rows.
-		pays := 2*round.hits > round.rows && time.Duration(round.hits)*(t.cost-writeCost) > time.Duration(round.rows)*lookupCost
-		if !pays && (t.rounds > fillingRounds || round.hits*rowsPerEarlyHit < round.rows) {
-			t.id, t.nextTrial = 0, 8*t.rows
-		}
+	case isFilling && 2*fillingRounds*round.hits < t.rounds*round.rows, !isFilling && cost > t.cost:
+		t.id, t.nextTrial = 0, 4*t.rows
 	}
 	round.rows, round.hits, round.spent = 0, 0, 0
 }

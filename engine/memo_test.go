@@ -43,29 +43,29 @@ func TestMemoGivesEachScalarItsOwnResults(t *testing.T) {
 			hits++
 		}
 	}
-	if hits < rows*4/10 || len(m.entries) > memoBytes {
-		t.Errorf("%d hits, and %d bytes", hits, len(m.entries))
+	if hits < rows*4/10 || len(m.entries) > memoWords {
+		t.Errorf("%d hits, and %d words", hits, len(m.entries))
 	}
 }
 
 func TestMemoIsUsedOnlyWhereItPays(t *testing.T) {
 	for name, c := range map[string]struct {
-		cost        time.Duration
-		hits        int
-		least, most int
+		cost, withMemo    time.Duration
+		hits, least, most int
 	}{
-		"slow and repeated": {cost: time.Microsecond, hits: roundRows, least: 99, most: 99},
-		"slow and distinct": {cost: time.Microsecond, least: 1, most: 3},
-		"quick":             {cost: lookupCost, hits: roundRows},
+		"slow and repeated":   {cost: 500, withMemo: 40, hits: roundRows, least: 98, most: 98},
+		"slow and distinct":   {cost: 500, withMemo: 600, least: 1, most: 4},
+		"slower with its use": {cost: 100, withMemo: 120, hits: roundRows, least: fillingRounds, most: fillingRounds + 1},
+		"quick":               {cost: 30, withMemo: 20, hits: roundRows},
 	} {
 		var trial memoTrial
 		used := 0
 		for range 100 {
-			id := trial.memoID()
+			id, cost := trial.memoID(), c.cost
 			if id != 0 {
-				used++
+				used, cost = used+1, c.withMemo
 			}
-			trial.note(id, roundRows, c.hits, c.cost*roundRows)
+			trial.note(id, roundRows, c.hits, cost*roundRows)
 		}
 		if used < c.least || used > c.most {
 			t.Errorf("%s: a memo was used in %d rounds", name, used)

@@ -23,7 +23,10 @@ type frame struct {
 	printed []byte
 }
 
-var frames = sync.Pool{New: func() any { return new(frame) }}
+// A frame's slices start out longer than a cache line, so that two threads do not write to the same one.
+var frames = sync.Pool{New: func() any {
+	return &frame{args: make([]types.Value, 0, 8), shorts: make([]numeric.Short, 0, 8), printed: make([]byte, 0, 128)}
+}}
 
 func (f *frame) release() {
 	for i := range f.columns {

@@ -24,12 +24,12 @@ func areLarge(args []types.Value) bool {
 	return bytes >= largeBytes
 }
 
-// MakeRoomFor does for one row of an aggregate what Apply does before a call.
+// MakeRoomFor does for one row of an aggregate what Apply does before a call. It also fails if large arguments come after a stop.
 func (f *Func) MakeRoomFor(c *fn.Call, args []types.Value) error {
 	if !areLarge(args) {
 		return nil
 	}
-	return c.Borrow(f.workingBytes(c, args))
+	return cmp.Or(c.Stopped(), c.Borrow(f.workingBytes(c, args)))
 }
 
 // longestTemplate bounds the time that a template takes to read, since that cannot be stopped.

@@ -4,9 +4,16 @@ import "sync"
 
 // A Buffer is room in which to build one value, so that only the finished value is allocated. One that is never released is
 // merely not used again.
-type Buffer struct{ Bytes []byte }
+type Buffer struct {
+	Bytes []byte
+	room  [256]byte
+}
 
-var buffers = sync.Pool{New: func() any { return &Buffer{Bytes: make([]byte, 0, 256)} }}
+var buffers = sync.Pool{New: func() any {
+	b := new(Buffer)
+	b.Bytes = b.room[:0]
+	return b
+}}
 
 // NewBuffer gives an empty one.
 func NewBuffer() *Buffer { return buffers.Get().(*Buffer) }

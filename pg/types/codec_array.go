@@ -204,7 +204,8 @@ func parseArrayBinary(t Type, data []byte) (Value, error) {
 	if err != nil {
 		return Null, err
 	}
-	var elems ArrayBuilder
+	array := NewBuffer()
+	array.Bytes = appendArrayHeader(array.Bytes, dims, count)
 	for range count {
 		elem := Null
 		length, ok := b.number()
@@ -217,10 +218,10 @@ func parseArrayBinary(t Type, data []byte) (Value, error) {
 			}
 			b = b[length:]
 		}
-		elems.Append(elem)
+		array.Bytes = AppendPacked(array.Bytes, elem)
 	}
 	if len(b) > 0 {
 		return Null, errArrayBinary
 	}
-	return elems.Array(dims), nil
+	return NewStr(array.Finish()), nil
 }

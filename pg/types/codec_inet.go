@@ -21,7 +21,7 @@ func init() {
 }
 
 // NewInet makes an inet, or a cidr if p has no bits to the right of its mask.
-func NewInet(p netip.Prefix) Value { return NewStr(p.String()) }
+func NewInet(p netip.Prefix) Value { return NewStr(string(p.AppendTo(make([]byte, 0, 64)))) }
 
 // Inet reads an inet or a cidr.
 func (v Value) Inet() netip.Prefix { return netip.MustParsePrefix(v.str) }

@@ -95,11 +95,12 @@ func (b *ArrayBuilder) Array(dims []Dim) Value {
 
 // Array takes an array value apart.
 func (v Value) Array() Array {
-	dims, elems := v.openArray(nil)
+	dims, elems := v.openArray(make([]Dim, 0, 1))
 	if dims == nil {
 		return Array{}
 	}
-	return Array{Dims: dims, Elems: Unpack(make([]Value, 0, Cardinality(dims)), string(elems))}
+	// There is room to append an element.
+	return Array{Dims: dims, Elems: Unpack(make([]Value, 0, Cardinality(dims)+1), string(elems))}
 }
 
 // Dims gives an array's dimensions without reading its elements.

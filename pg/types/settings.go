@@ -33,15 +33,21 @@ func (s *Settings) Stopped() error {
 	return s.Until.Err()
 }
 
-// Stoppable makes a sort end soon after s has stopped, by calling all that remains equal.
+// Stoppable makes a sort end soon after s has stopped, by calling all that remains equal. Its result is for one thread.
 func Stoppable[T any](s *Settings, compare func(a, b T) int) func(a, b T) int {
 	if s == nil || s.Until == nil {
 		return compare
 	}
+	const comparisonsPerCheck = 16
+	unchecked := comparisonsPerCheck
 	return func(a, b T) int {
-		if s.Until.Err() != nil {
-			return 0
+		if unchecked >= comparisonsPerCheck {
+			if s.Until.Err() != nil {
+				return 0
+			}
+			unchecked = 0
 		}
+		unchecked++
 		return compare(a, b)
 	}
 }

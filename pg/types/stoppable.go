@@ -38,7 +38,13 @@ func (s *Settings) Compare(t Type, a, b Value) int {
 }
 
 // Multirange stops between two members.
-func (s *Settings) Multirange(v Value) (members []Range) {
+func (s *Settings) Multirange(v Value) []Range {
+	// The capacity lets a range stay on the caller's stack.
+	return s.AppendMembers(make([]Range, 0, 1), v)
+}
+
+// AppendMembers appends what Multirange lists.
+func (s *Settings) AppendMembers(members []Range, v Value) []Range {
 	for r := packed(v.str); r != "" && (len(r) < longValue || s.Stopped() == nil); {
 		if member := r.nextRange(); !member.Empty {
 			members = append(members, member)

@@ -2,6 +2,7 @@ package types
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -92,8 +93,17 @@ func keywordType(words string, mods []int) (OID, []int, error) {
 	return o, mods, nil
 }
 
+var identifierPaths = recent.Cache[[]string]{MaxLength: 256, Read: func(name string) ([]string, error) {
+	return readIdentifierPath(name), nil
+}}
+
 // identifierPath lists the identifiers of a name, without their quotes or in lower case.
 func identifierPath(name string) []string {
+	path, _ := identifierPaths.Get(name)
+	return slices.Clone(path)
+}
+
+func readIdentifierPath(name string) []string {
 	path := identifier.FindAllString(name, -1)
 	for i, part := range path {
 		if part[0] == '"' {

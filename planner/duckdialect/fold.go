@@ -115,10 +115,13 @@ type folder struct {
 // fewestSelected is the size of the smallest group that a fn.Selector takes unsorted. A smaller one is sorted as soon.
 const fewestSelected = 32
 
+// rowsPerCheck is how many short rows are aggregated before the next look at whether the statement has stopped.
+const rowsPerCheck = 32
+
 func (f *folder) fold(rows engine.Group) (types.Value, error) {
 	aggregator := f.function.Aggregate(f.site)
 	selector, selects := aggregator.(fn.Selector)
-	isSorted := rows.Len() < 2 || len(f.order) == 0 || selects && rows.Len() >= fewestSelected && selector.TakeUnsorted(f.site.Order[0])
+	isSorted := rows.Len() < 2 || len(f.order) == 0 || selects && rows.Len() >= fewestSelected && selector.TakeUnsorted(f.site.Order[0], rows.Len())
 	sorted := sorter{folder: f}
 	defer sorted.release()
 	if !isSorted {
@@ -128,6 +131,9 @@ func (f *folder) fold(rows engine.Group) (types.Value, error) {
 	}
 	args := slices.Clone(f.template)
 	for i := range rows.Len() {
+		if i%rowsPerCheck == 0 && f.site.Stopped() != nil {
+			return types.Null, f.site.Stopped()
+		}
 		if f.isDistinct && i > 0 && (isSorted || sorted.compareKeys(sorted.entries[i-1], sorted.entries[i]) == 0) {
 			continue
 		}
@@ -137,22 +143,15 @@ func (f *folder) fold(rows engine.Group) (types.Value, error) {
 		for arg, place := range f.places {
 			args[place] = rows.Value(i, f.argColumns[arg])
 		}
-		if err := f.add(aggregator, args); err != nil {
+		if err := f.function.MakeRoomFor(f.site, args); err != nil {
+			return types.Null, err
+		}
+		if err := aggregator.Add(args); err != nil {
 			return types.Null, err
 		}
 	}
 	v, err := aggregator.Result()
 	return v, cmp.Or(f.site.Stopped(), err)
-}
-
-func (f *folder) add(aggregator fn.Aggregator, args []types.Value) error {
-	if err := f.site.Stopped(); err != nil {
-		return err
-	}
-	if err := f.function.MakeRoomFor(f.site, args); err != nil {
-		return err
-	}
-	return aggregator.Add(args)
 }
 
 // A sorter sorts one group. Peers stay in their order.

@@ -72,10 +72,15 @@ func (p *percentile) Add(args []types.Value) error {
 	if !args[1].IsNull() {
 		p.sorted.values.Append(args[1])
 	}
+	if p.sorted.order != nil {
+		return nil // TakeUnsorted has made room.
+	}
 	return p.call.Borrow(fn.Copies * (8*p.sorted.len() + len(p.sorted.values.Data)))
 }
 
-func (p *percentile) TakeUnsorted(order fn.SortTerm) bool { return p.sorted.takeUnsorted(order) }
+func (p *percentile) TakeUnsorted(order fn.SortTerm, rows int) bool {
+	return p.call.Borrow(fn.Copies*8*rows) == nil && p.sorted.takeUnsorted(order, rows)
+}
 
 func (p *percentile) Result() (types.Value, error) {
 	if !p.many {
@@ -122,7 +127,7 @@ type mode struct {
 	descending bool
 }
 
-func (m *mode) TakeUnsorted(order fn.SortTerm) bool {
+func (m *mode) TakeUnsorted(order fn.SortTerm, _ int) bool {
 	if types.EqualIsSame(m.t.OID.Type()) {
 		m.counts, m.descending = map[types.Value]int64{}, order.Descending
 	}

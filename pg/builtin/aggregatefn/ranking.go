@@ -24,9 +24,9 @@ func newRanking(c *fn.Call, t types.Type) ranking {
 	return ranking{settings: &c.Settings, values: types.NewVector(t)}
 }
 
-func (r *ranking) takeUnsorted(order fn.SortTerm) bool {
+func (r *ranking) takeUnsorted(order fn.SortTerm, rows int) bool {
 	if r.values.Type.OID.IsWord() {
-		r.order = &order
+		r.order, r.values.Words, r.values.Nulls = &order, make([]int64, 0, rows), make([]bool, 0, rows)
 	}
 	return r.order != nil
 }

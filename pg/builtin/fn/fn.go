@@ -78,8 +78,8 @@ type ShortAdder interface {
 // A Selector is an ordered-set Aggregator that may find its answer without having its rows sorted.
 type Selector interface {
 	Aggregator
-	// TakeUnsorted is called before the first row. If it returns true, the rows come in any order.
-	TakeUnsorted(order SortTerm) bool
+	// TakeUnsorted is called before the first of so many rows. If it returns true, the rows come in any order.
+	TakeUnsorted(order SortTerm, rows int) bool
 }
 
 // A Call is one place where a query uses a function. Threads share it.

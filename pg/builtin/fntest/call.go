@@ -236,7 +236,7 @@ func (c call) aggregate(site *fn.Call) (types.Value, error) {
 // checkUnsorted gives a Selector the rows as they were drawn.
 func (c call) checkUnsorted(site *fn.Call, want types.Value) error {
 	selector, ok := c.f.Aggregate(site).(fn.Selector)
-	if !ok || !selector.TakeUnsorted(fn.SortTerm{}) {
+	if !ok || !selector.TakeUnsorted(fn.SortTerm{}, len(c.rows)) {
 		return nil
 	}
 	for _, row := range c.rows {

@@ -82,10 +82,7 @@ func (f flavor) follow(c *fn.Call, d jsonb.Doc, path []types.Value) (found jsonb
 			return f.follow(c, element, path[1:])
 		}
 	}
-	for key, value := range d.Members() {
-		if key != path[0].Str() {
-			continue
-		}
+	for value, end := d.FieldAfter(0, path[0].Str()); value != ""; value, end = d.FieldAfter(end, path[0].Str()) {
 		if inner := f.follow(c, value, path[1:]); inner != "" {
 			found = inner
 		}

@@ -36,7 +36,7 @@ func numericToChar(_ *fn.Call, args []types.Value) (types.Value, error) {
 }
 
 func isRoman(pattern string) bool {
-	return strings.ContainsAny(pattern, "Rr") && picture.IsRoman(pattern)
+	return (strings.Contains(pattern, "R") || strings.Contains(pattern, "r")) && picture.IsRoman(pattern)
 }
 
 func shiftNumeric(x string, places int) (string, error) {

@@ -4,6 +4,7 @@ package rangefn
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/pgweave/pgweave/pg/builtin/fn"
 	"github.com/pgweave/pgweave/pg/types"
@@ -11,6 +12,26 @@ import (
 
 // Defs lists the functions that this package implements.
 func Defs() []fn.Def { return slices.Concat(constructorDefs(), boundDefs(), relationDefs(), setDefs()) }
+
+// operands has the members of a call's two arguments. A slice of them that is passed to a func value cannot stay on the stack, so
+// its memory is used again.
+type operands struct {
+	a, b []types.Range
+	room [2]types.Range
+}
+
+var spareOperands = sync.Pool{New: func() any { return new(operands) }}
+
+func operandsOf(c *fn.Call, args []types.Value) *operands {
+	o := spareOperands.Get().(*operands)
+	o.a, o.b = c.AppendMembers(o.room[0:0:1], args[0]), c.AppendMembers(o.room[1:1:2], args[1])
+	return o
+}
+
+func (o *operands) release() {
+	*o = operands{}
+	spareOperands.Put(o)
+}
 
 // hull is the least range that covers all of the members.
 func hull(members []types.Range) types.Range {

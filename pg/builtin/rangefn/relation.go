@@ -45,7 +45,9 @@ func (holds relation) defs(operator, word string) []fn.Def {
 		}
 	}
 	return fn.Safe(func(c *fn.Call, args []types.Value) types.Value {
-		return types.NewBool(holds(c.Args[0].OID.RangeFamily(), c.Multirange(args[0]), c.Multirange(args[1])))
+		o := operandsOf(c, args)
+		defer o.release()
+		return types.NewBool(holds(c.Args[0].OID.RangeFamily(), o.a, o.b))
 	}, sigs...)
 }
 

@@ -27,8 +27,9 @@ func setDefs() []fn.Def {
 
 // apply gives a value of the call's type. If that is a range, the operation gives at most one member.
 func (op operation) apply(c *fn.Call, args []types.Value) types.Value {
-	f := c.Result.OID.RangeFamily()
-	members := op(f, c.Multirange(args[0]), c.Multirange(args[1]))
+	f, o := c.Result.OID.RangeFamily(), operandsOf(c, args)
+	defer o.release()
+	members := op(f, o.a, o.b)
 	if c.Result.OID == f.Range {
 		return types.NewRange(hull(members))
 	}

@@ -106,6 +106,9 @@ func (f *formatter) accept(token string) (found bool) {
 }
 
 func (f *formatter) number() (n int, found bool) {
+	if f.rest == "" || f.rest[0] < '0' || f.rest[0] > '9' {
+		return 0, false
+	}
 	rest := strings.TrimLeft(f.rest, "0123456789")
 	digits := f.rest[:len(f.rest)-len(rest)]
 	n, _ = strconv.Atoi(digits)
@@ -113,7 +116,7 @@ func (f *formatter) number() (n int, found bool) {
 	if n > math.MaxInt32 {
 		f.fail(sqlerr.NumericValueOutOfRange, "number is out of range")
 	}
-	return n, digits != ""
+	return n, true
 }
 
 func (f *formatter) position(n int) int {

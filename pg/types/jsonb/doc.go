@@ -147,12 +147,22 @@ func (d Doc) Len() int {
 
 // Field finds the first member of a name.
 func (d Doc) Field(name string) (Doc, bool) {
-	for key, value := range d.Members() {
-		if key == name {
-			return value, true
+	value, _ := d.FieldAfter(0, name)
+	return value, value != ""
+}
+
+// FieldAfter finds the next member of a name, given the end of an earlier one or 0. It gives that member's value, or "", and its end.
+func (d Doc) FieldAfter(at int, name string) (value Doc, end int) {
+	if d.Kind() != KindObject {
+		return "", at
+	}
+	for key, end := d.partAfter(at); key != ""; key, end = d.partAfter(end) {
+		// Escapes only ever make a key longer than its text.
+		if value, end = d.partAfter(end); len(key)-len(`""`) >= len(name) && (name == "" || key[1] == name[0] || key[1] == '\\') && key.Text() == name {
+			return value, end
 		}
 	}
-	return "", false
+	return "", len(d)
 }
 
 // Element finds an array's element, counting from 0, or from the end if i is negative.

@@ -2,6 +2,7 @@ package numeric
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strconv"
 
@@ -82,6 +83,9 @@ func ToInt(x string) (n int64, ok bool) {
 
 // FromFloat keeps so many significant digits of f, as a cast does: 15 of a double precision, 6 of a real.
 func FromFloat(f float64, digits int) string {
+	if s, ok := shortFromFloat(f, digits); ok {
+		return s.String()
+	}
 	var buf [32]byte
 	text := strconv.AppendFloat(buf[:0], f, 'e', digits-1, 64)
 	if at := bytes.IndexByte(text, 'e'); at >= 0 {
@@ -91,4 +95,30 @@ func FromFloat(f float64, digits int) string {
 	// Every float is well within a numeric's range.
 	x, _ := Parse(string(text))
 	return x
+}
+
+// shortFromFloat is FromFloat for a float of the usual sizes that is not near a half of its last digit.
+func shortFromFloat(f float64, digits int) (_ Short, ok bool) {
+	size := math.Abs(f)
+	_, twos := math.Frexp(size)
+	// This is the scale that gives the float so many digits, or one more than that.
+	scale := digits - 1 - int(math.Floor(float64(twos-1)*(math.Ln2/math.Ln10)))
+	if scale < 1 || scale > exactPowers {
+		return Short{}, false
+	}
+	if size*math.Pow10(scale) >= math.Pow10(digits) {
+		scale--
+	}
+	n := math.Round(size * math.Pow10(scale))
+	if rest := math.FMA(size, math.Pow10(scale), -n); !(math.Abs(rest) < 0.49) {
+		return Short{}, false
+	}
+	whole := uint64(n)
+	for ; scale >= groupDigits && whole%10000 == 0; scale -= groupDigits {
+		whole /= 10000
+	}
+	for ; scale > 0 && whole%10 == 0; scale-- {
+		whole /= 10
+	}
+	return newShort(f < 0, uint128{low: whole}, scale), true
 }

@@ -122,3 +122,20 @@ func TestRoughResultsAgreeWithBigNumbers(t *testing.T) {
 		t.Errorf("only %d results were rough", computed)
 	}
 }
+
+func TestShortFromFloatAgreesWithStrconv(t *testing.T) {
+	random, computed := rand.New(rand.NewPCG(7, 8)), 0
+	for range 50_000 {
+		f, _ := strconv.ParseFloat(draw(random, 20), 64)
+		digits := []int{6, 15}[random.IntN(2)]
+		if got, ok := shortFromFloat(f, digits); ok {
+			computed++
+			if want, _ := Parse(strconv.FormatFloat(f, 'e', digits-1, 64)); got.String() != TrimScale(want) {
+				t.Fatalf("%v to %d digits: got %s, want %s", f, digits, got, want)
+			}
+		}
+	}
+	if computed < 20_000 {
+		t.Errorf("only %d floats were short", computed)
+	}
+}

@@ -47,7 +47,14 @@ func exp(x Wide) float64 {
 }
 
 // Exp gives e^x.
-func Exp(x float64) float64 { return exp(Wide{hi: x}) }
+func Exp(x float64) float64 {
+	if math.Abs(x) < mostQuickExponent {
+		if y := quickExp(Wide{hi: x}); y.roundsSurely(y.hi * quickError) {
+			return y.hi
+		}
+	}
+	return exp(Wide{hi: x})
+}
 
 // ln corrects math.Log with one step of Newton's method.
 func ln(x float64) Wide {
@@ -64,6 +71,9 @@ func ln(x float64) Wide {
 func Log(x float64) float64 {
 	if x < 0 || !isOrdinary(x) {
 		return math.Log(x)
+	}
+	if y, ok := quickLn(x); ok && y.roundsSurely(quickError) {
+		return y.hi
 	}
 	return ln(x).hi
 }
@@ -93,6 +103,11 @@ func Pow(x, y float64) float64 {
 		return math.Pow(x, y)
 	case x < 0 && math.Mod(y, 2) != 0:
 		return -Pow(-x, y)
+	}
+	if logarithm, ok := quickLn(math.Abs(x)); ok && math.Abs(logarithm.hi*y) < mostQuickExponent && math.Abs(y) < mostQuickExponent {
+		if power := quickExp(logarithm.times(y)); power.roundsSurely(power.hi * quickError * (1 + math.Abs(y))) {
+			return power.hi
+		}
 	}
 	logarithm := ln(math.Abs(x))
 	if rough := logarithm.hi * y; rough == 0 || math.Abs(rough) > 1000 {

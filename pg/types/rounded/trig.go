@@ -67,7 +67,7 @@ func Sin(x float64) float64 {
 	if !isOrdinary(x) {
 		return math.Sin(x)
 	}
-	return sine(reduce(x)).hi
+	return roundedSine(reduce(x))
 }
 
 // Cos gives the cosine.
@@ -76,7 +76,7 @@ func Cos(x float64) float64 {
 		return math.Cos(x)
 	}
 	rest, quarters := reduce(x)
-	return sine(rest, quarters+1).hi
+	return roundedSine(rest, quarters+1)
 }
 
 // Tan gives the tangent.

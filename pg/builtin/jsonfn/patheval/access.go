@@ -96,10 +96,8 @@ func (r *evaluator) member(n *jsonpath.Node, it Item, out *sequence) error {
 	if !it.is(jsonb.KindObject) {
 		return r.structuralError(sqlerr.JSONMemberNotFound, "jsonpath member accessor can only be applied to an object")
 	}
-	for key, value := range it.children() {
-		if key.Text() == n.Text {
-			return r.follow(n.Next, value, out)
-		}
+	if value, end := it.Doc.FieldAfter(0, n.Text); value != "" {
+		return r.follow(n.Next, Item{Doc: value, origin: it.origin, at: it.at + end - len(value)}, out)
 	}
 	if r.ignoreStructuralErrors {
 		return nil // without making the message

@@ -122,6 +122,10 @@ type evaluator struct {
 	// last is the last index of the innermost array that is being subscripted.
 	last   int
 	nextID int
+	// rootOrigin is root's. room has the first item of the first few sequences, which is often all that they have.
+	rootOrigin origin
+	room       [3]Item
+	roomUsed   int
 }
 
 func newEvaluator(path *jsonpath.Path, d jsonb.Doc, o Options) (*evaluator, error) {
@@ -129,9 +133,10 @@ func newEvaluator(path *jsonpath.Path, d jsonb.Doc, o Options) (*evaluator, erro
 		Options:                o,
 		lax:                    !path.Strict,
 		ignoreStructuralErrors: !path.Strict,
-		root:                   rootItem(d, 0),
+		rootOrigin:             origin{doc: d},
 		nextID:                 1 + len(o.Passing),
 	}
+	r.root = Item{Doc: d, origin: &r.rootOrigin}
 	if o.Vars == "" {
 		return r, nil
 	}
@@ -169,6 +174,10 @@ func (s *sequence) add(env *fn.Env, it Item) error {
 
 func (r *evaluator) collect(n *jsonpath.Node, it Item) ([]Item, error) {
 	var found sequence
+	if r.roomUsed < len(r.room) {
+		found.items = r.room[r.roomUsed : r.roomUsed : r.roomUsed+1]
+		r.roomUsed++
+	}
 	err := r.follow(n, it, &found)
 	return found.items, err
 }

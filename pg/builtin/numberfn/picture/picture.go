@@ -48,12 +48,12 @@ type picture struct {
 var pictures = recent.Cache[*picture]{Read: readPicture, MaxLength: 256}
 
 // parse gives a picture whose fields, but not its items, the caller may change.
-func parse(pattern string) (*picture, error) {
+func parse(pattern string) (picture, error) {
 	shared, err := pictures.Get(pattern)
 	if err != nil {
-		return nil, err
+		return picture{}, err
 	}
-	return new(*shared), nil
+	return *shared, nil
 }
 
 func readPicture(pattern string) (*picture, error) {

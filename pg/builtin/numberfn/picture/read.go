@@ -31,7 +31,7 @@ func Read(text, pattern string) (string, error) {
 	case p.roman:
 		return "", sqlerr.Unsupported(`"RN" in to_number`)
 	}
-	r := &reader{picture: p, rest: text, sign: ' '}
+	r := &reader{picture: &p, rest: text, sign: ' '}
 	for _, it := range p.items {
 		r.read(it.keyword)
 	}
