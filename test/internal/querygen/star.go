@@ -40,6 +40,8 @@ type star struct {
 	dimensions []string
 	// isSparse is set where few of f's rows have a match in d.
 	isSparse bool
+	// rows is the scope of the aggregates' arguments.
+	rows scope
 }
 
 func (b *builder) star() string {
@@ -63,6 +65,7 @@ func (b *builder) star() string {
 	if b.chance(more) {
 		tail += " WHERE " + s.test(s.dimension()) + b.oneOf(" OR ", " OR ", " AND ") + s.test(s.anyTable()) + b.oneOf("", "", " AND "+s.test(s.anyTable()))
 	}
+	s.rows = scope{inputs: []string{tail}}
 	var keys, items []string
 	for range b.weighted(2, 5, 2) {
 		keys = append(keys, s.groupKey())
@@ -71,7 +74,7 @@ func (b *builder) star() string {
 	}
 	for range 1 + b.weighted(5, 3, 1) {
 		items = append(items, s.measure())
-		b.witness(scope{inputs: []string{tail}}, items[len(items)-1])
+		b.witness(s.rows, items[len(items)-1])
 	}
 	b.query.skeleton = "SELECT count(*) " + tail
 	if keys != nil {
@@ -123,8 +126,12 @@ func (s *star) groupKey() string {
 }
 
 // term writes an integer or a numeric.
-func (s *star) term(depth int) string {
+func (s *star) term(depth int) (sql string) {
 	defer s.part()()
+	// Where a query fails anyway, the order of its rows decides which term fails first.
+	defer func() {
+		s.query.witnesses = append(s.query.witnesses, witness{sql: sql, scope: s.rows, isGuarded: true})
+	}()
 	choice := s.weighted(30, 22, 4, 6)
 	if depth > 0 && s.chance(75) {
 		choice = 4 + s.weighted(5, 3)
