@@ -140,7 +140,7 @@ func Compare(t Type, a, b Value) int {
 		return c.compare(a, b)
 	}
 	if t.OID.IsArray() && !t.OID.IsVector() {
-		return compareArrays(t.Elem(), a, b)
+		return unstopped.compareArrays(t.Elem(), a, b)
 	}
 	keys := NewBuffer()
 	defer keys.Release()

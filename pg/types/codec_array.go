@@ -99,11 +99,11 @@ func (s *Settings) appendArrayKey(dst []byte, t Type, v Value) []byte {
 }
 
 // compareArrays agrees with appendArrayKey, but holds the key of at most one element at a time.
-func compareArrays(elemType Type, a, b Value) int {
+func (s *Settings) compareArrays(elemType Type, a, b Value) int {
 	aDims, aElems := a.openArray(make([]Dim, 0, 1))
 	bDims, bElems := b.openArray(make([]Dim, 0, 1))
 	var aKey, bKey []byte
-	for aElems != "" && bElems != "" {
+	for aElems != "" && bElems != "" && s.Stopped() == nil {
 		switch x, y := aElems.value(), bElems.value(); {
 		case x == y:
 		case !x.IsNull() && !y.IsNull() && codecOf(elemType.OID).compare != nil:
@@ -111,7 +111,7 @@ func compareArrays(elemType Type, a, b Value) int {
 				return sign
 			}
 		default:
-			aKey, bKey = appendMemberKey(aKey[:0], elemType, x), appendMemberKey(bKey[:0], elemType, y)
+			aKey, bKey = s.appendMemberKey(aKey[:0], elemType, x), s.appendMemberKey(bKey[:0], elemType, y)
 			if sign := bytes.Compare(aKey, bKey); sign != 0 {
 				return sign
 			}

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/pgweave/pgweave/pg/sqlerr"
@@ -15,7 +16,7 @@ func init() {
 		parse: func(_ Type, text string, s *Settings) (Value, error) {
 			return NewStr(text), jsonb.ValidateUntil(text, s.Stopped)
 		},
-		parseBinary:  parseJSONBytes,
+		parseBinary:  unstopped.parseJSONBytes,
 		appendText:   asWritten,
 		appendBinary: func(dst []byte, _ Type, v Value) []byte { return append(dst, v.str...) },
 	}
@@ -24,26 +25,26 @@ func init() {
 			d, err := jsonb.ParseUntil(text, s.Stopped)
 			return NewStr(string(d)), err
 		},
-		parseBinary:  parseJSONBBytes,
+		parseBinary:  unstopped.parseJSONBBytes,
 		appendText:   asWritten,
 		appendBinary: func(dst []byte, _ Type, v Value) []byte { return append(append(dst, jsonbVersion), v.str...) },
 		appendKey:    unstopped.appendJSONBKey,
 	}
 }
 
-func parseJSONBytes(t Type, b []byte) (Value, error) {
+func (s *Settings) parseJSONBytes(t Type, b []byte) (Value, error) {
 	text, err := ParseBinary(Text.Type(), b)
 	if err != nil {
 		return Null, err
 	}
-	return Parse(t, text.str, &Settings{})
+	return Parse(t, text.str, cmp.Or(s, &Settings{}))
 }
 
-func parseJSONBBytes(t Type, b []byte) (Value, error) {
+func (s *Settings) parseJSONBBytes(t Type, b []byte) (Value, error) {
 	if len(b) == 0 || b[0] != jsonbVersion {
 		return Null, sqlerr.New(sqlerr.InvalidBinaryRepresentation, "binary jsonb must start with version number %d", jsonbVersion)
 	}
-	return parseJSONBytes(t, b[1:])
+	return s.parseJSONBytes(t, b[1:])
 }
 
 func (s *Settings) appendJSONBKey(dst []byte, _ Type, v Value) []byte {

@@ -26,7 +26,7 @@ func init() {
 			appendBinary: f.appendRangeBinary, appendKey: unstopped.appendRangeKey,
 		}
 		codecs[f.Multirange] = &codec{
-			parse: f.parseMultirange, parseBinary: f.parseMultirangeBinary,
+			parse: f.parseMultirange, parseBinary: unstopped.parseMultirangeBinary,
 			appendText: f.appendMultirangeText, appendBinary: f.appendMultirangeBinary, appendKey: unstopped.appendRangeKey,
 		}
 	}
@@ -246,13 +246,13 @@ func (f RangeFamily) parseRangeBinary(data []byte) (Range, error) {
 	return f.Between(lower, upper)
 }
 
-func (f RangeFamily) parseMultirangeBinary(_ Type, data []byte) (Value, error) {
-	b := binaryReader(data)
+func (s *Settings) parseMultirangeBinary(t Type, data []byte) (Value, error) {
+	f, b := t.OID.RangeFamily(), binaryReader(data)
 	count, ok := b.number()
 	var ranges []Range
 	for range count {
 		member, err := b.member(f.Range)
-		if err != nil {
+		if err = cmp.Or(err, s.Stopped()); err != nil {
 			return Null, err
 		}
 		ranges = append(ranges, member.Range())
@@ -260,7 +260,7 @@ func (f RangeFamily) parseMultirangeBinary(_ Type, data []byte) (Value, error) {
 	if !ok || count < 0 || len(b) > 0 {
 		return Null, errRangeBinary
 	}
-	return NewMultirange(f.Coalesce(ranges, nil)), nil
+	return NewMultirange(f.Coalesce(ranges, s)), nil
 }
 
 // appendRangeKey orders a multirange by its members' bounds in turn. An empty range sorts first, as a multirange of no members does.

@@ -27,14 +27,31 @@ func (s *Settings) AppendKey(dst []byte, t Type, v Value) []byte {
 	return AppendKey(dst, t, v)
 }
 
-// Compare stops within a document, a multirange or a row.
+// Compare stops within a document, a multirange, an array or a row.
 func (s *Settings) Compare(t Type, a, b Value) int {
-	if len(a.str)+len(b.str) < longValue || t.OID != JSONB && !t.OID.IsMultirange() && !t.OID.IsRecord() {
-		return Compare(t, a, b)
-	} else if a == b {
+	switch {
+	case len(a.str)+len(b.str) < longValue:
+	case a == b:
 		return 0
+	case t.OID.IsArray() && !t.OID.IsVector():
+		return s.compareArrays(t.Elem(), a, b)
+	case t.OID == JSONB || t.OID.IsMultirange() || t.OID.IsRecord():
+		return bytes.Compare(s.AppendKey(nil, t, a), s.AppendKey(nil, t, b))
 	}
-	return bytes.Compare(s.AppendKey(nil, t, a), s.AppendKey(nil, t, b))
+	return Compare(t, a, b)
+}
+
+// ParseBinary stops within a document or a multirange.
+func (s *Settings) ParseBinary(t Type, b []byte) (Value, error) {
+	switch {
+	case t.OID == JSON:
+		return s.parseJSONBytes(t, b)
+	case t.OID == JSONB:
+		return s.parseJSONBBytes(t, b)
+	case t.OID.IsMultirange():
+		return s.parseMultirangeBinary(t, b)
+	}
+	return ParseBinary(t, b)
 }
 
 // Multirange stops between two members.

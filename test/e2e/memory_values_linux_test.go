@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/md5"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/pgweave/pgweave/pg/builtin/fntest"
 	"github.com/pgweave/pgweave/test/internal/harness"
@@ -193,7 +195,10 @@ func TestLongCallsOfKeysEndWhenCanceled(t *testing.T) {
 	if a := ask(t, conn, "CREATE TEMP TABLE t AS SELECT ('[' || repeat('1,', 40000000) || g || ']')::jsonb AS j FROM generate_series(1, 2) g"); a.Err != nil {
 		t.Fatal(a.Err)
 	}
-	for _, sql := range []string{"SELECT j > '[1]' FROM t", "SELECT jsonb_typeof(j) FROM t ORDER BY j", "SELECT count(DISTINCT ARRAY[j]) FROM t"} {
+	for _, sql := range []string{
+		"SELECT j > '[1]' FROM t", "SELECT jsonb_typeof(j) FROM t ORDER BY j",
+		"SELECT count(DISTINCT ARRAY[j]) FROM t", "SELECT cardinality(max(ARRAY[j])) FROM t",
+	} {
 		late, err := cancelAtWork(t, server, conn, time.Second, func() error { return ask(t, conn, sql).Err })
 		if t.Logf("%v after the cancel of %s", late, sql); late > time.Second || codeOf(err) != queryCanceled {
 			t.Fatalf("%s gave %v", sql, err)
@@ -208,13 +213,39 @@ func TestLongParametersAreReadUntilCanceled(t *testing.T) {
 	for i := range 1_000_000 {
 		ranges = fmt.Appendf(ranges, "[%d,%[1]d],", i*7919%1_000_003)
 	}
-	late, err := cancelAtWork(t, server, conn, 150*time.Millisecond, func() error {
-		_, err := conn.ExecParams(t.Context(), "SELECT isempty($1::nummultirange)", [][]byte{append(ranges, "empty}"...)}, nil, nil, nil).Close()
-		return err
-	})
-	if late > time.Second || codeOf(err) != queryCanceled {
-		t.Errorf("got %v, %v after the cancel", err, late)
+	ranges = append(ranges, "empty}"...)
+	if a := ask(t, conn, "CREATE TEMP TABLE t (r nummultirange)"); a.Err != nil {
+		t.Fatal(a.Err)
 	}
+	asParameter := func(data []byte, format int16) func() error {
+		return func() error {
+			_, err := conn.ExecParams(t.Context(), "SELECT isempty($1::nummultirange)", [][]byte{data}, nil, []int16{format}, nil).Close()
+			return err
+		}
+	}
+	for name, send := range map[string]func() error{
+		"text": asParameter(ranges, pgtype.TextFormatCode), "binary": asParameter(binaryRanges(2_000_000), pgtype.BinaryFormatCode),
+		"COPY": func() error {
+			_, err := conn.CopyFrom(t.Context(), bytes.NewReader(ranges), "COPY t FROM STDIN")
+			return err
+		},
+	} {
+		if late, err := cancelAtWork(t, server, conn, 150*time.Millisecond, send); late > time.Second || codeOf(err) != queryCanceled {
+			t.Errorf("%s: got %v, %v after the cancel", name, err, late)
+		}
+	}
+}
+
+// binaryRanges encodes a nummultirange of ranges that each start at a number and have no end, in no order.
+func binaryRanges(count int) []byte {
+	const lowerInclusive, upperInfinite = 0x02, 0x10
+	data := binary.BigEndian.AppendUint32(nil, uint32(count))
+	for i := range count {
+		// The numeric has two digits of base 10,000, a weight of 1, no sign and no scale.
+		data = append(data, 0, 0, 0, 17, lowerInclusive|upperInfinite, 0, 0, 0, 12, 0, 2, 0, 1, 0, 0, 0, 0)
+		data = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(data, uint16(1+i*7919%9973)), uint16(1+i%9967))
+	}
+	return data
 }
 
 // To show that one long list of values lies within another takes the product of their lengths.

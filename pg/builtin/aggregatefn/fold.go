@@ -8,12 +8,12 @@ import (
 
 // A fold is an aggregate whose state is one value, which it combines with each input that is not NULL.
 type fold struct {
-	t       types.Type
+	call    *fn.Call
 	combine combiner
 	kept    types.Value
 }
 
-type combiner func(t types.Type, kept, next types.Value) types.Value
+type combiner func(c *fn.Call, kept, next types.Value) types.Value
 
 func (f *fold) Add(args []types.Value) error {
 	f.add(args[0])
@@ -24,7 +24,7 @@ func (f *fold) add(v types.Value) {
 	if f.kept.IsNull() {
 		f.kept = v
 	} else if !v.IsNull() {
-		f.kept = f.combine(f.t, f.kept, v)
+		f.kept = f.combine(f.call, f.kept, v)
 	}
 }
 
@@ -49,7 +49,7 @@ func keptIn(state []uint64) types.Value {
 }
 
 func (f *wordFold) AddTo(state []uint64, args []types.Value) bool {
-	next := fold{t: f.t, combine: f.combine, kept: keptIn(state)}
+	next := fold{call: f.call, combine: f.combine, kept: keptIn(state)}
 	if next.add(args[0]); !next.kept.IsNull() {
 		state[0], state[1] = 1, uint64(next.kept.Int())
 	}
@@ -65,14 +65,14 @@ func (f *wordFold) Load(state []uint64) { f.kept = keptIn(state) }
 func folding(name string, t types.OID, combine combiner) fn.Def {
 	return fn.Def{Sig: fn.Signature(name, t), Safe: true, Aggregate: func(c *fn.Call) fn.Aggregator {
 		if c.Args[0].OID.IsWord() {
-			return &wordFold{fold{t: c.Args[0], combine: combine}}
+			return &wordFold{fold{call: c, combine: combine}}
 		}
-		return &fold{t: c.Args[0], combine: combine}
+		return &fold{call: c, combine: combine}
 	}}
 }
 
 func onWords(op func(a, b int64) int64) combiner {
-	return func(_ types.Type, kept, next types.Value) types.Value {
+	return func(_ *fn.Call, kept, next types.Value) types.Value {
 		return types.NewInt(op(kept.Int(), next.Int()))
 	}
 }
@@ -85,7 +85,7 @@ func foldDefs() []fn.Def {
 	defs := []fn.Def{
 		folding("bool_and", types.Bool, and), folding("every", types.Bool, and), folding("bool_or", types.Bool, or),
 		folding("sum", types.Int2, sum), folding("sum", types.Int4, sum),
-		folding("any_value", types.AnyElement, func(_ types.Type, kept, _ types.Value) types.Value { return kept }),
+		folding("any_value", types.AnyElement, func(_ *fn.Call, kept, _ types.Value) types.Value { return kept }),
 		ofOrderedArrays(folding("min", types.AnyArray, extreme(-1))), ofOrderedArrays(folding("max", types.AnyArray, extreme(1))),
 	}
 	for _, t := range []types.OID{types.Int2, types.Int4, types.Int8} {
@@ -108,8 +108,8 @@ func Extremes(t types.OID) []fn.Def {
 // extreme implements max for a direction of 1, and min for -1. Of two equal values, such as 1.0 and 1.00, PostgreSQL
 // keeps the later one, but for char(n) the earlier one.
 func extreme(direction int) combiner {
-	return func(t types.Type, kept, next types.Value) types.Value {
-		if order := direction * types.Compare(t, kept, next); order > 0 || order == 0 && t.OID == types.Bpchar {
+	return func(c *fn.Call, kept, next types.Value) types.Value {
+		if order := direction * c.Compare(c.Args[0], kept, next); order > 0 || order == 0 && c.Args[0].OID == types.Bpchar {
 			return kept
 		}
 		return next

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"unicode/utf8"
@@ -118,7 +119,7 @@ func readArgument(ctx context.Context, t types.Type, argument wire.Argument, for
 		return types.Null, nil
 	}
 	if argument.Binary && (!client.Converts() || !isTextInBinary(t.OID)) {
-		v, err := types.ParseBinary(t, argument.Data)
+		v, err := parseBinary(ctx, t, argument.Data)
 		if err != nil {
 			return v, err
 		}
@@ -128,7 +129,17 @@ func readArgument(ctx context.Context, t types.Type, argument wire.Argument, for
 	if err != nil {
 		return types.Null, err
 	} else if argument.Binary {
-		return types.ParseBinary(t, []byte(text))
+		return parseBinary(ctx, t, []byte(text))
 	}
 	return planner.ParseValue(ctx, t, text, formats)
+}
+
+// parseBinary stops within a long value when ctx ends.
+func parseBinary(ctx context.Context, t types.Type, data []byte) (types.Value, error) {
+	const longData = 16 << 10
+	if len(data) < longData {
+		return types.ParseBinary(t, data)
+	}
+	v, err := (&types.Settings{Until: ctx}).ParseBinary(t, data)
+	return v, cmp.Or(context.Cause(ctx), err)
 }

@@ -149,6 +149,7 @@ func (s *Session) complete(ctx context.Context, tag string, out wire.Output) err
 
 func (s *Session) copyIn(ctx context.Context, p *portal, c *stmt.CopyIn, out wire.Output) (tag string, err error) {
 	formats := s.formats()
+	formats.Until = ctx
 	options := copyin.Options{CopyIn: c, Charset: s.settings.Charset(), Settings: &formats}
 	room := &rowRoom{quota: s.shared.Quotas.inputs}
 	defer room.free()

@@ -2,6 +2,7 @@ package copyin
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
@@ -42,10 +43,11 @@ func (r *Reader) readText() error {
 		}
 		v, err := types.Parse(column.Type, f.text, r.Settings)
 		if err := r.store(place, v, err); err != nil {
-			return err
+			return cmp.Or(r.Settings.Stopped(), err)
 		}
 	}
-	return nil
+	// A value that was read as the statement stopped may be cut short.
+	return r.Settings.Stopped()
 }
 
 func (r *Reader) readHeader() error {
