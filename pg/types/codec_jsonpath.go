@@ -23,7 +23,7 @@ func init() {
 				return Null, sqlerr.New(sqlerr.InvalidBinaryRepresentation,
 					"binary jsonpath must start with version number %d", jsonPathVersion)
 			}
-			return parseJSONBytes(t, b[1:])
+			return unstopped.parseJSONBytes(t, b[1:])
 		},
 		appendText:   func(dst []byte, _ Type, v Value, _ *Settings) []byte { return appendJSONPath(dst, v) },
 		appendBinary: func(dst []byte, _ Type, v Value) []byte { return appendJSONPath(append(dst, jsonPathVersion), v) },

@@ -104,16 +104,11 @@ func (all *tally) shares() []share {
 	if all.queries >= longRun {
 		breadth = 50
 	}
-	mostExcused := 3.0
-	// A short run in rounds has some twenty queries, of which one is 5%.
-	if all.rounds > 0 && all.queries < longRun {
-		mostExcused = 11
-	}
 	shares := []share{
 		{"cross sources", all.crossing, all.queries, breadth, 101},
 		{"return rows", all.withRows, all.queries, breadth, 101},
 		{"are refused", all.outcomes[refused], all.queries, 0, 1},
-		{"fail or not depending on the plan", all.outcomes[excused], all.queries, 0, mostExcused},
+		{"fail or not depending on the plan", all.outcomes[excused], all.queries, 0, 3},
 	}
 	for _, phrase := range slices.Sorted(maps.Keys(all.leastPlans)) {
 		shares = append(shares, share{fmt.Sprintf("have %q in their plan", phrase), all.plans[phrase], all.queries, all.leastPlans[phrase], 101})
