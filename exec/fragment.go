@@ -23,6 +23,8 @@ type fragment struct {
 	taken                 atomic.Bool
 	// batches replace the fragment's SQL where its keys are too many for one IN list. Each is a query with some of them.
 	batches []string
+	// batched is the plan of one of them.
+	batched plan.Node
 	// ranged, if it is set, is the plan with the range of those keys, for a source that takes no batches.
 	ranged plan.Node
 	// isResult is set for the one fragment whose rows are the query's.

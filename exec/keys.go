@@ -172,7 +172,7 @@ func (f *fragment) narrowed() (_ plan.Node, sql string, err error) {
 			f.batches = nil
 			break
 		}
-		f.batches = append(f.batches, batch.sql)
+		f.batches, f.batched = append(f.batches, batch.sql), batch.node
 	}
 	if ranged := *n; f.batches != nil && ranged.add(span) {
 		f.ranged = ranged.node

@@ -52,6 +52,9 @@ func (f *fragment) wrapError(n plan.Node, err error) error {
 	if failure != nil {
 		return err
 	}
+	if f.batches != nil {
+		n = f.batched
+	}
 	written, failure := sqlgen.Write(f.ctx, dialect.WithExperience(sqlgen.Experience{}), &f.Env.Settings, n, f.remote.Columns)
 	if failure != nil || len(written.Makeup.Constructs) == 0 {
 		return err

@@ -281,6 +281,10 @@ func (w *writer) filter(b *block, conditions []plan.Expr, outer *scope) *block {
 	}
 	for _, condition := range conditions {
 		b = w.wrapIfNeeded(b, grouped, condition)
+		// Any other condition has a rule of its own, by which a refusal is remembered.
+		if _, isColumn := condition.(*plan.Column); isColumn {
+			w.useStep("test of a boolean column")
+		}
 		sql := w.rowTest(w.parameterize(condition, outer.with(b)), outer.with(b))
 		if b.stage == grouped {
 			b.having = append(b.having, sql)

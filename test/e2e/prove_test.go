@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgweave/pgweave/test/conformance"
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/pgtest"
 )
 
 // forEachStandIn gives each stand-in a table s.t, and its catalog.
@@ -172,6 +173,32 @@ func TestConformanceWhereConstructsAreRefused(t *testing.T) {
 			t.Error("nothing was refused")
 		}
 	})
+}
+
+// Neither a boolean column nor a batch of keys is a rule of the fragment's own plan.
+func TestRefusedFiltersWithNoRuleAreAvoided(t *testing.T) {
+	t.Parallel()
+	s := mssqlVendor.open(t)
+	if s.standIn == nil {
+		t.Skip("the server is not the tests' own")
+	}
+	s.must(t, "CREATE TABLE t (id int PRIMARY KEY, b bit)")
+	s.must(t, "INSERT INTO t VALUES (0, 1)")
+	for count := 1; count < 8192; count *= 2 {
+		s.must(t, "INSERT INTO t SELECT id + %d, 0 FROM t", count)
+	}
+	keys := pgtest.NewDatabase(t)
+	pgtest.Exec(t, keys, "CREATE SCHEMA p; CREATE TABLE p.keys AS SELECT generate_series(-1, 2998) AS id; ANALYZE")
+	server := serve(t, map[string]string{"s": s.entry("s", "dbo"), "p": harness.PostgresSource("p", keys)})
+	server.MayFallBack = true
+	client := server.Client(t, "SET pgweave.join = bind")
+	wantRows(t, client, "[[8192]]", "SELECT count(*) FROM s.t")
+	s.standIn.Refuse(func(sql string) bool { return strings.Contains(sql, `"t"`) && strings.Contains(sql, "WHERE") })
+	wantRows(t, client, "[[0]]", "SELECT id FROM s.t WHERE b")
+	wantRows(t, client, "[[3000 2999]]", "SELECT count(*), count(t.id) FROM p.keys LEFT JOIN s.t USING (id)")
+	if refusals := strings.Count(server.Log(), "a source refused a statement"); refusals < 2 {
+		t.Errorf("%d refusals were logged", refusals)
+	}
 }
 
 type syncSet struct{ words sync.Map }

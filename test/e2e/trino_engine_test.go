@@ -69,7 +69,7 @@ func TestTrinoEngineAnswers(t *testing.T) {
 				continue
 			}
 			// Every join must be one of Trino's steps, which are printed as notes.
-			if plan := planOf(t, client, sql); !strings.Contains(plan, inTrino) || strings.Contains(plan, "distributed join") || strings.Contains(plan, "not in Trino") {
+			if plan := planOf(t, client, sql); !strings.Contains(plan, inTrino) || strings.Contains(plan, "distributed join") || strings.Contains(plan, "lookup join") || strings.Contains(plan, "not in Trino") {
 				t.Errorf("%s:\n%s", header, plan)
 			}
 		}
@@ -146,10 +146,10 @@ func TestTrinoEngineKeepsTheCatalogsRules(t *testing.T) {
 	rows(t, client, "BEGIN")
 	expect("SELECT id"+joined, "1\n3", inTrino)
 	rows(t, client, "DELETE FROM a.orders WHERE id = 1")
-	expect("SELECT id"+joined, "3", "distributed join")
+	expect("SELECT id"+joined, "3", "it reads")
 	rows(t, client, "ROLLBACK")
 	rows(t, client, "BEGIN ISOLATION LEVEL REPEATABLE READ")
-	expect("SELECT id"+joined, "1\n3", "distributed join")
+	expect("SELECT id"+joined, "1\n3", "it reads")
 
 	// The division would fail for the row that the filter hides.
 	restricted := harness.Serve(t, harness.Binary(t), sources+c.engine("always")+`
@@ -173,7 +173,7 @@ func TestTrinoEngineJoinsItsOwnTables(t *testing.T) {
 	})+c.engine("always")).Client(t)
 	const sql = "SELECT name, sum(cost) FROM lake.hits JOIN b.items USING (item) GROUP BY 1 ORDER BY 1"
 	expectRows(t, client, sql, "lamp|25.00\ntent|25.00")
-	if plan := planOf(t, client, sql); !strings.Contains(plan, inTrino) || strings.Contains(plan, "distributed join") {
+	if plan := planOf(t, client, sql); !strings.Contains(plan, inTrino) || strings.Contains(plan, "distributed join") || strings.Contains(plan, "lookup join") {
 		t.Error(plan)
 	}
 }
