@@ -15,7 +15,7 @@ BENCH_SERVER = -c shared_buffers=2GB -c work_mem=128MB -c random_page_cost=1.1 -
 FUZZTIME ?= 5m
 VERSIONS ?= 13 14 15 16 18
 
-.PHONY: files directory dist packages trino build demo browser quick test lint signatures fuzz tpc tpc-speed costs generated conformance vendors memory starvation bench caches changes refreshes clients writes loads sources policies soak nesting versions regress
+.PHONY: breadth files directory dist packages trino build demo browser quick test lint signatures fuzz tpc tpc-speed costs generated conformance vendors memory starvation bench caches changes refreshes clients writes loads sources policies soak nesting versions regress
 
 build:
 	go build -o bin/pgweave ./cmd/pgweave
@@ -103,6 +103,11 @@ starvation:
 # Dashboards against postgres_fdw and one PostgreSQL, point queries, an extract and a join that spills. Rewrites docs/dashboards.svg.
 bench:
 	PGBOUNCER=$$(test/tool.sh pgbouncer) && export PGBOUNCER && $(WITH_POSTGRES) PGWEAVE_TEST_SETTINGS='$(BENCH_SERVER)' go test ./test/bench -v -timeout=0 -run='^$$' -bench='$(BENCH)' -benchtime=1x -chart=../../docs/dashboards.svg
+
+# Each feature, interface and kind of source beside one PostgreSQL, worst first. make bench has all but the kinds of source.
+breadth:
+	$(MAKE) bench BENCH=Breadth
+	$(E2E) -run='^TestBreadthOfSources$$' -breadth
 
 # The caches at length: generated queries, 200 kills during refreshes, and three servers on a folder and on SeaweedFS.
 caches:

@@ -37,8 +37,9 @@ func (w *writer) aggregate(n *plan.Aggregate, outer *scope) *block {
 		written.NotNull, written.caseDepth = value.NotNull && n.Sets == nil, value.valueDepth()
 		columns[k.Column] = &binding{
 			Operand: written,
-			// Inside a larger expression, a server may not recognize a key that has a COLLATE as the one in GROUP BY.
-			computed: key.SQL != value.SQL || !w.has(GroupedExpressions) && key.SQL != value.Stored,
+			// Inside a larger expression, a server may not recognize a key that has a COLLATE as the one in GROUP BY. Nor does
+			// it recognize an AND or an OR, which its parser merges with one around it.
+			computed: key.SQL != value.SQL || isAndOr(k.Expr) || !w.has(GroupedExpressions) && key.SQL != value.Stored,
 		}
 	}
 	for _, call := range n.Calls {
@@ -155,4 +156,9 @@ func (w *writer) aggregateCall(f *builtin.Func, args []plan.Expr, filter plan.Ex
 		c.Clauses = " FILTER (WHERE " + w.condition(filter, s) + ")"
 	}
 	return c
+}
+
+func isAndOr(e plan.Expr) bool {
+	c, ok := e.(*plan.Call)
+	return ok && (c.Func.Form == builtin.And || c.Func.Form == builtin.Or)
 }

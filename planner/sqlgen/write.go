@@ -281,9 +281,9 @@ func (w *writer) filter(b *block, conditions []plan.Expr, outer *scope) *block {
 	}
 	for _, condition := range conditions {
 		b = w.wrapIfNeeded(b, grouped, condition)
-		// Any other condition has a rule of its own, by which a refusal is remembered.
+		// A boolean column counts as its comparison with true, so that a refusal has a construct to be remembered by.
 		if _, isColumn := condition.(*plan.Column); isColumn {
-			w.useStep("test of a boolean column")
+			w.use(ConstructOver("=", types.Bool, types.Bool))
 		}
 		sql := w.rowTest(w.parameterize(condition, outer.with(b)), outer.with(b))
 		if b.stage == grouped {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 )
 
 // A lookback of 11 days in three years has each incremental refresh read and replace 1% of the sales.
@@ -35,7 +36,7 @@ func BenchmarkCaches(b *testing.B) {
 		time.Sleep(time.Second)
 	}
 	full := status("SELECT refresh_seconds FROM pgweave.caches WHERE name = 'dwh.sales'")
-	part := medians(draining(b, tables.DSN(), "REFRESH MATERIALIZED VIEW dwh.sales"))[0]
+	part := race.Medians(draining(b, tables.DSN(), "REFRESH MATERIALIZED VIEW dwh.sales"))[0]
 	fmt.Printf("refresh of dwh.sales: %.2f s whole, %.2f s for 1%%\n", full, part)
 	b.ReportMetric(part/full, "refresh-share")
 
@@ -54,7 +55,7 @@ func BenchmarkCaches(b *testing.B) {
 			work = append(work, draining(b, dsn, q.SQL))
 			work[i]()
 		}
-		seconds := medians(work...)
+		seconds := race.Medians(work...)
 		fmt.Printf("%-26s %10.1f %10.1f %10.2f\n", name, 1000*seconds[0], 1000*seconds[1], 1000*seconds[2])
 		overAll, ofResults = append(overAll, seconds[0]/seconds[1]), append(ofResults, seconds[0]/seconds[2])
 		// PostgreSQL answers these two from an index.

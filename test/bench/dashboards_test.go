@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 )
 
 // rivalLimit is when postgres_fdw is stopped. Over a slow link it may send a query for each row, so its long runs there are timed once.
@@ -86,7 +87,7 @@ func dashboards(b *testing.B, dsns map[string]string, relays []*harness.Relay) [
 			work = append(work, draining(b, dsn, q.SQL))
 			work[i]()
 		}
-		seconds := append(medians(work...), once...)
+		seconds := append(race.Medians(work...), once...)
 		t := timing{name, seconds[0], seconds[1], seconds[2]}
 		timings, overLocal, overFDW = append(timings, t), overLocal+math.Log(t.local/t.pgweave), overFDW+math.Log(t.fdw/t.pgweave)
 		fmt.Printf("%-26s %10.1f %10.1f %10.1f %14s %14s\n", name, 1000*t.pgweave, 1000*t.local, 1000*t.fdw, moved[0], moved[2])

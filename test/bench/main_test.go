@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
-	"github.com/pgweave/pgweave/test/internal/race"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -96,8 +95,6 @@ func federate(b *testing.B, dsns map[string]string) string {
 		FOR t IN SELECT ftrelid FROM pg_foreign_table LOOP EXECUTE format('ANALYZE %s', t); END LOOP; END $$`)
 	return dsn
 }
-
-var medians, runs = race.Medians, race.Runs
 
 // draining gives work that runs a query and drops its rows.
 func draining(b *testing.B, dsn, sql string) func() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -42,7 +43,7 @@ func comparePgbench(b *testing.B, sql string, times int, rival, rivalDSN string)
 				}
 			}
 		}
-		seconds := medians(pgbench(server.DSN()), pgbench(rivalDSN))
+		seconds := race.Medians(pgbench(server.DSN()), pgbench(rivalDSN))
 		b.ReportMetric(seconds[1]/seconds[0], "x-"+rival+"-"+mode)
 	}
 }
@@ -50,7 +51,7 @@ func comparePgbench(b *testing.B, sql string, times int, rival, rivalDSN string)
 func BenchmarkExtract(b *testing.B) {
 	const sql = "SELECT * FROM dwh.sales"
 	server := serve(b, retail(b), "")
-	seconds := medians(draining(b, server.DSN(), sql), draining(b, retail(b)["dwh"], sql))
+	seconds := race.Medians(draining(b, server.DSN(), sql), draining(b, retail(b)["dwh"], sql))
 	b.ReportMetric(seconds[1]/seconds[0], "x-direct")
 	b.ReportMetric(float64(server.PeakMB(b)), "peak-MB")
 }

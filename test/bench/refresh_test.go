@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -38,7 +39,7 @@ func BenchmarkVerifiedRefresh(b *testing.B) {
 	}
 	measure("REFRESH MATERIALIZED VIEW s.orders")
 	var times, bytes []float64
-	for run := range *runs {
+	for run := range *race.Runs {
 		fullSeconds, fullBytes := measure("CALL pgweave.refresh('s.orders', full => true)")
 		pgtest.Exec(b, dsn, fmt.Sprintf(changeSQL, count, run))
 		seconds, moved := measure("REFRESH MATERIALIZED VIEW s.orders")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -42,10 +43,10 @@ roles: {free: {select: [s.*]}, ruled: {select: [s.*], rows: {s.ruled: id = 1}}}`
 				cpu[i] += cpuTime(b, server, source) - before
 			})
 		}
-		seconds := medians(work...)
+		seconds := race.Medians(work...)
 		b.ReportMetric(seconds[1]/seconds[0], "x-time-"+c.name)
 		b.ReportMetric(float64(cpu[1])/float64(cpu[0]), "x-cpu-"+c.name)
-		b.ReportMetric(float64((cpu[1]-cpu[0]).Microseconds())/float64(queries**runs), "extra-cpu-µs-"+c.name)
+		b.ReportMetric(float64((cpu[1]-cpu[0]).Microseconds())/float64(queries**race.Runs), "extra-cpu-µs-"+c.name)
 	}
 }
 

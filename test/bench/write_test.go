@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pgweave/pgweave/test/internal/harness"
+	"github.com/pgweave/pgweave/test/internal/race"
 	"github.com/pgweave/pgweave/test/pgtest"
 )
 
@@ -30,7 +31,7 @@ func BenchmarkInsertSelect(b *testing.B) {
 		}
 	}
 	empty := func() { pgtest.Exec(b, to, "TRUNCATE dwh.sales; CHECKPOINT") }
-	seconds := medians(empty, func() {
+	seconds := race.Medians(empty, func() {
 		tag, err := client.ExecParams(b.Context(), "INSERT INTO dwh.sales SELECT * FROM erp.sales", nil, nil, nil, nil).Close()
 		check(tag.RowsAffected(), err)
 	}, empty, func() {

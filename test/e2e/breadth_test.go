@@ -15,7 +15,7 @@ var breadth = flag.Bool("breadth", false, "time each kind of source beside one P
 // mostly time the stand-in.
 func TestBreadthOfSources(t *testing.T) {
 	if !*breadth {
-		t.Skip("make bench runs it")
+		t.Skip("make breadth runs it")
 	}
 	t.Run("postgres", func(t *testing.T) { raceSource(t, conformance.Postgres()) })
 	t.Run("duckdb", func(t *testing.T) { raceSource(t, duckDBKind) })

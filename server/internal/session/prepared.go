@@ -26,6 +26,8 @@ type prepared struct {
 	params   []types.Type
 	// columns is nil unless the statement is of a kind to return rows.
 	columns []wire.Column
+	// hasChanged is set while the bound query has other columns than those, and so cannot be run.
+	hasChanged bool
 	// bound is set for a statement that has a query.
 	bound *bound
 	// listed is how pg_prepared_statements shows a statement that has a name.
@@ -109,7 +111,8 @@ func (s *Session) analyze(ctx context.Context, st *prepared) error {
 
 func (st *prepared) settleColumns() error {
 	columns := columnsOf(st.bound.query)
-	if st.columns != nil && !slices.Equal(st.columns, columns) {
+	st.hasChanged = st.columns != nil && !slices.Equal(st.columns, columns)
+	if st.hasChanged {
 		return errChangedResult
 	}
 	st.columns = columns

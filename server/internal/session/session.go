@@ -193,7 +193,7 @@ func (s *Session) limited(ctx context.Context) (context.Context, context.CancelC
 
 func (s *Session) analyzeInTime(ctx context.Context, st *prepared) error {
 	// To check a query's binding takes no time, unless its sources must be asked.
-	if _, isQuery := st.statement.(*stmt.Select); isQuery && !s.identity.user.HasRules() && s.isCurrent(st.bound) {
+	if _, isQuery := st.statement.(*stmt.Select); isQuery && !st.hasChanged && !s.identity.user.HasRules() && s.isCurrent(st.bound) {
 		s.settings.NoteQuery()
 		return nil
 	}

@@ -144,3 +144,6 @@ SELECT row_number() OVER (ORDER BY (SELECT 6 / (id - 2) FROM erp.words WHERE id 
 -- name: failing-constant-in-a-window-key-that-no-row-takes
 SELECT w.id, rank() OVER (ORDER BY CASE WHEN w.id < 0 THEN to_date('20230231', 'YYYYMMDD') END, w.id)
 FROM erp.words w JOIN crm.regions r ON r.region_id = w.id;
+
+-- name: or-as-key-inside-or
+SELECT k, n FROM (SELECT region_id < 3 OR region_id > 9 AS k, count(*) AS n FROM crm.regions GROUP BY 1) g WHERE k OR n > 100;
