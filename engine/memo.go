@@ -82,7 +82,8 @@ func (m *memo) resultOf(f *frame, id uint64, row int) (v types.Value, isHit bool
 
 // setKey makes words that are the same only for the same Scalar and arguments. It returns false if they would be too many.
 func (m *memo) setKey(f *frame, id uint64, row int) bool {
-	key := append(m.key[:0], id, 0)
+	key := m.key[:0]
+	key = append(key, id, 0)
 	for i := range f.columns {
 		switch c := &f.columns[i]; {
 		case i == 64 || c.id == duckdb.TypeList:

@@ -92,15 +92,16 @@ func (r *execution) begin(options planner.Options) (err error) {
 
 func (r *execution) Next(b *types.Batch) error {
 	err := r.result.Next(b)
-	if err == nil {
+	switch {
+	case err == nil:
 		r.delivered.add(b)
 		r.noteProgress()
 		// Passing rows on is work too, also where no engine computes them.
 		r.asUser.Worker.BeginWork(r.ctx)
 		r.asUser.Worker.EndWork()
-	} else if types.IsEnd(err) {
+	case types.IsEnd(err):
 		r.learn()
-	} else if r.choice != nil {
+	case r.choice != nil:
 		r.choice.Evict(err)
 		return r.choice.Annotate(err)
 	}

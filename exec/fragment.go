@@ -177,7 +177,7 @@ func (f *fragment) openOn(conn connectors.Conn, n plan.Node, sql string, isPromp
 	}
 	s := f.newStream(result, cancel)
 	if isAlone {
-		s.unwant = f.execution.cancel
+		s.unwant = f.cancel
 	} else if !isPrompt {
 		s.wanted, s.unwant = context.WithCancel(f.ctx)
 	}

@@ -138,7 +138,7 @@ func (g *genericPlan) forRun(o Options) *Plan {
 	if g == nil || g.placed == nil {
 		return nil
 	}
-	f := filler{genericPlan: g, options: o, values: g.slotted.values(o.Env, o.Params), replaced: map[plan.Node]plan.Node{}}
+	f := filler{genericPlan: g, options: o, values: g.values(o.Env, o.Params), replaced: map[plan.Node]plan.Node{}}
 	if f.values == nil {
 		return nil
 	}

@@ -46,11 +46,11 @@ type Options struct {
 // A Cluster is the Trino that can run the rest of a plan.
 type Cluster = place.Cluster
 
-// A History keeps what runs have shown, and an Experience is one user's part of it.
-type (
-	History    = cost.History
-	Experience = cost.Experience
-)
+// A History keeps what runs have shown.
+type History = cost.History
+
+// An Experience is one user's part of a History.
+type Experience = cost.Experience
 
 // A Plan says how a query is run.
 type Plan struct {

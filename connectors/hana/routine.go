@@ -92,11 +92,12 @@ func (c *conn) resultOf(ctx context.Context, r *connectors.Routine, object *conn
 		return c.DescribeTable(ctx, "SELECT * FROM "+connectors.QuoteTable(r.Table)+"("+nulls+")")
 	}
 	views, err := c.ownTables(ctx, object.Remote[0], object.Remote[1:])
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(views) == 0 || len(views[0].Columns) == 0 {
+	case len(views) == 0 || len(views[0].Columns) == 0:
 		return nil, connectors.Errorf(connectors.FeatureNotSupported, "%s has no column that the login can read", object.Remote[1])
-	} else if views[0].Withheld != "" {
+	case views[0].Withheld != "":
 		return nil, connectors.Errorf(connectors.FeatureNotSupported, "%s cannot be read: %s", object.Remote[1], views[0].Withheld)
 	}
 	return views[0].Columns, nil

@@ -56,6 +56,7 @@ func (s server) rules() map[string][]connectors.Rule {
 	digests.AddTo(rules, true)
 	rules.Add("cast extract date_part date_trunc date", connectors.Rule{When: hasNamedZone, Write: s.inZone})
 	rules.Add("= <> < <= > >=", connectors.Rule{When: hasNamedZone, Write: comparedInZone})
+	rules.Add("-", connectors.Rule{When: s.differenceMayWrap, SQL: checkedDifference})
 	rules.Value("=", indexedEquality)
 	rules.Value("cast", s.cast)
 	rules.Value("in", s.inArray)

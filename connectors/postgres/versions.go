@@ -32,7 +32,7 @@ var minVersion = invert(map[int]string{
 		regexp_replace(text,text,text,int4,int4) regexp_replace(text,text,text,int4,int4,text)
 		chr date_part(text,time) date_part(text,timetz) extract(text,time) extract(text,timetz) pg_size_pretty justify_hours justify_interval text(char)`,
 	16: `any_value date_add date_subtract generate_series(timestamptz,timestamptz,interval,text) to_number
-		-(timestamp,timestamp) -(timestamptz,timestamptz) ^(numeric,numeric) pow(numeric,numeric) power(numeric,numeric)
+		^(numeric,numeric) pow(numeric,numeric) power(numeric,numeric)
 		width_bucket(float8,float8,float8,int4) width_bucket(numeric,numeric,numeric,int4)`,
 	17: `to_bin to_oct age make_interval timezone(timestamp) timezone(timestamptz) timezone(timetz)
 		random(int4,int4) random(int8,int8) random(numeric,numeric)
@@ -73,6 +73,14 @@ func (s server) answersAlike(c *connectors.Call) bool {
 		return s.major < 18 || lacks(0, changedIn18Unit)
 	}
 	return f.Name != "cast" || s.castsAlike(c.Args[0], c.Operand(""))
+}
+
+// checkedDifference subtracts two timestamps. Before version 16, a difference of over 292,000 years wraps around and so has the
+// wrong sign. It then fails as it does in version 17, with 22008, by adding an interval that no timestamp can take.
+const checkedDifference = `(CASE WHEN ({0} >= {1}) <> ({0} - {1} >= INTERVAL '0') THEN GREATEST({0}, {1}) + INTERVAL '300000 years' - {1} ELSE {0} - {1} END)`
+
+func (s server) differenceMayWrap(c *connectors.Call) bool {
+	return s.major < 16 && (c.Func.Sig == "-(timestamp,timestamp)" || c.Func.Sig == "-(timestamptz,timestamptz)") && s.takes(c)
 }
 
 const quotedChar connectors.OID = 18

@@ -72,8 +72,6 @@ const (
 	nullMember
 )
 
-func appendMemberKey(dst []byte, t Type, v Value) []byte { return unstopped.appendMemberKey(dst, t, v) }
-
 func (s *Settings) appendMemberKey(dst []byte, t Type, v Value) []byte {
 	if v.IsNull() {
 		return append(dst, nullMember)

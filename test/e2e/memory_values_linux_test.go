@@ -319,12 +319,13 @@ func TestMemoryOfLargeCalls(t *testing.T) {
 			return err
 		})
 		code := codeOf(err)
-		if late > time.Second {
+		switch {
+		case late > time.Second:
 			t.Errorf("%s went on for %v after its cancel\nin: %s", call, late, sql)
 			conn = pgtest.Connect(t, server.DSN())
-		} else if conn.IsClosed() {
+		case conn.IsClosed():
 			t.Fatalf("%s: %.300v\nin: %s", call, err, sql)
-		} else if code == "XX000" {
+		case code == "XX000":
 			t.Errorf("%s: %.300v\nin: %s", call, err, sql)
 		}
 		outcomes[code]++

@@ -95,6 +95,7 @@ var changedCalls = []string{
 	"(SELECT count(*) FROM generate_series('2024-01-01', '2024-01-09'::timestamptz, '1 day', 'UTC' || left(s, 0)))",
 	`i::int2::int4::"char"::text`, "ltrim(b, 'a')", "regexp_replace(s, 'i', 'x', k)", "factorial(i / abs(i))", "var_samp(n) OVER (PARTITION BY k)",
 	`regexp_match(s, '[^\S]')`, "extract(quarter FROM iv)", "iv < '2562047788 hours'", "1 / f", "n::float8 / 0", "exp(-f)", "chr(i % 2 * 65)",
+	"'2024-01-01'::timestamp + k * interval '1 hour' - '2020-01-01'", "'294276-01-01'::timestamp + k * interval '1 day' - '4000-01-01 BC'",
 }
 
 func TestVersionsGiveOneAnswer(t *testing.T) {
