@@ -73,8 +73,11 @@ func (n nest) mustAgree(t *testing.T, client *harness.Client, sql string) {
 
 func TestNestingIsAnswered(t *testing.T) {
 	t.Parallel()
-	n := newNestWithDuckDB(t, 256)
-	client := n.Client(t)
+	// The engine takes some 4 MB for each join, and cannot cut into pieces a statement that a duckdb source runs whole.
+	nests := map[string]nest{"two sources": newNestWithDuckDB(t, 256)}
+	if *thorough {
+		nests["duckdb"] = newNestWithDuckDB(t, 1024)
+	}
 	forms := nesting.Forms
 	if !*thorough {
 		// These need each way in which a statement is reshaped for the engine.
@@ -84,10 +87,8 @@ func TestNestingIsAnswered(t *testing.T) {
 		}
 	}
 	for _, form := range forms {
-		for placement, write := range placements {
-			if *thorough || placement == "two sources" {
-				t.Run(form.Name+"/"+placement, func(t *testing.T) { n.mustAgree(t, client, write(form, form.Usual)) })
-			}
+		for placement, n := range nests {
+			t.Run(form.Name+"/"+placement, func(t *testing.T) { n.mustAgree(t, n.Client(t), placements[placement](form, form.Usual)) })
 		}
 	}
 }

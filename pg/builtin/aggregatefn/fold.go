@@ -109,6 +109,9 @@ func Extremes(t types.OID) []fn.Def {
 // keeps the later one, but for char(n) the earlier one.
 func extreme(direction int) combiner {
 	return func(c *fn.Call, kept, next types.Value) types.Value {
+		if len(kept.Str())+len(next.Str()) > fn.Uncounted {
+			c = c.Stoppable()
+		}
 		if order := direction * c.Compare(c.Args[0], kept, next); order > 0 || order == 0 && c.Args[0].OID == types.Bpchar {
 			return kept
 		}
