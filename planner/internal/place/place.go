@@ -4,6 +4,7 @@ package place
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -125,7 +126,10 @@ func (p *Placer) placeAll(root plan.Branch) (*plan.Placed, error) {
 		}
 		columns := slices.DeleteFunc(slices.Clone(r.Columns), func(c *plan.Column) bool { return !used[c] })
 		written, err := p.write(r.Source, rules.Prune(plan.Branch{Node: r.Input, Columns: columns}))
-		if err != nil {
+		if errors.Is(err, sqlgen.ErrTooLong) {
+			failure = sqlerr.New(sqlerr.StatementTooComplex, "the statement is too long for source %q", r.Source).WithHint("Read fewer columns, or nest fewer subqueries.")
+			return n
+		} else if err != nil {
 			failure = sqlerr.Unsupported("reading source %q with %v", r.Source, err)
 			return n
 		}
