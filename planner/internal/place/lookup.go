@@ -13,7 +13,10 @@ import (
 
 const (
 	// A lookup join takes on at most so many steps, and expressions of so many parts.
-	mostLookupSteps, mostLookupParts = 64, 500
+	mostLookupSteps, mostLookupParts = 64, 5_000
+	// With an expression of several times usualParts, a row counts that many times. The engine is slow to plan such an
+	// expression, and quick to run it.
+	usualParts = 500
 	// smallLookup is the most rows that Go handles, over all steps, in less time than the engine takes to start and handle them.
 	smallLookup = 6_000
 	// A lookup join that stops early may handle up to largeLookup rows, if it moves 1/lookupGain as many as the engine would read.
@@ -55,9 +58,11 @@ func (p *Placer) lookupFor(placed *plan.Placed, n plan.Node) *plan.Lookup {
 	_, isSort := n.(*plan.Sort)
 	isRoot, isForced := n == placed.Node, p.Strategy == Lookup
 	// The engine would not keep the order of a Sort.
-	if p.isCanceled() || isSort && !isRoot || !new(lookupCheck).node(n) {
+	var check lookupCheck
+	if p.isCanceled() || isSort && !isRoot || !check.node(n) {
 		return nil
 	}
+	weight := max(1, float64(check.parts)/usualParts)
 	remotes := plan.Remotes(n)
 	if len(remotes) < 2 || len(plan.Free(n)) > 0 || mayShowHiddenRows(n, remotes) {
 		return nil
@@ -73,14 +78,14 @@ func (p *Placer) lookupFor(placed *plan.Placed, n plan.Node) *plan.Lookup {
 	}
 	slices.SortStableFunc(candidates, func(a, b *lookupCandidate) int { return cmp.Compare(a.handled, b.handled) })
 	for _, c := range candidates {
-		isSmall := isRoot && c.handled <= smallLookup
-		stopsEarly := c.stop != nil && c.handled <= largeLookup && lookupGain*c.moved <= engineRows
+		isSmall := isRoot && weight*c.handled <= smallLookup
+		stopsEarly := c.stop != nil && weight*c.handled <= largeLookup && lookupGain*c.moved <= engineRows
 		if (isForced || isSmall || stopsEarly) && c.write() {
 			return c.lookup(n, columnsRead(placed, n))
 		}
 	}
 	// A Limit further down may yet stop early.
-	if isRoot || isLimit || !plan.Has[*plan.Limit](n) {
+	if weight == 1 && (isRoot || isLimit || !plan.Has[*plan.Limit](n)) {
 		if c := p.tentativeLookup(n, isRoot); c != nil {
 			return c.lookup(n, columnsRead(placed, n))
 		}
@@ -142,7 +147,11 @@ func columnsRead(placed *plan.Placed, n plan.Node) []*plan.Column {
 
 // A lookupCheck finds whether a lookup join can run every step of a plan. Nothing may be volatile, since a lookup join may
 // compute it again.
-type lookupCheck struct{ steps int }
+type lookupCheck struct {
+	steps int
+	// parts is the size of the largest expression.
+	parts int
+}
 
 func (c *lookupCheck) node(n plan.Node) bool {
 	if c.steps++; c.steps > mostLookupSteps {
@@ -169,7 +178,8 @@ func (c *lookupCheck) node(n plan.Node) bool {
 }
 
 func (c *lookupCheck) expr(e plan.Expr) bool {
-	return plan.Size(e) <= mostLookupParts && !plan.IsVolatile(e) && !plan.Contains(e, func(part plan.Expr) bool {
+	c.parts = max(c.parts, plan.Size(e))
+	return c.parts <= mostLookupParts && !plan.IsVolatile(e) && !plan.Contains(e, func(part plan.Expr) bool {
 		if operand, _, isNamed := plan.AsNamed(part); isNamed {
 			c.steps++
 			return c.steps > mostLookupSteps || !c.expr(operand.Expr) || subqueriesOf(operand.Expr) != nil
